@@ -1,0 +1,65 @@
+// Package report turns a checker's findings into what people and CI systems read: terminal
+// text, JSON, JUnit XML, Markdown and a self-contained HTML page.
+package report
+
+import (
+	"errors"
+	"io"
+	"path/filepath"
+
+	"github.com/zkcheck/zkcheck/checker"
+	"github.com/zkcheck/zkcheck/history"
+)
+
+// The files that this package writes into a folder.
+const (
+	ResultFile   = "result.json"
+	PageFile     = "report.html"
+	MarkdownFile = "report.md"
+	JUnitFile    = "junit.xml"
+)
+
+// Terminal writes the verdict table and the findings in words.
+func Terminal(w io.Writer, r *checker.Result, color bool) error {
+	return describeRun(r).document().terminal(w, color)
+}
+
+// JSON writes r in the form of result.json.
+func JSON(w io.Writer, r *checker.Result) error {
+	return encodeJSON(w, storedResult{stamp{resultFormat, formatVersion}, r})
+}
+
+// ReadResult reads the result.json of one run.
+func ReadResult(path string) (*checker.Result, error) {
+	return readStored[checker.Result](path, resultFormat)
+}
+
+// WriteRun writes every report of one run into dir.
+func WriteRun(dir string, _ *history.History, r *checker.Result) error {
+	run := describeRun(r)
+	return writeFiles(dir,
+		file{ResultFile, func(w io.Writer) error { return JSON(w, r) }},
+		file{MarkdownFile, run.document().markdown},
+		file{JUnitFile, run.junit},
+	)
+}
+
+// RebuildSummary rewrites the reports of a summary or a read comparison from dir's result.json.
+// If that is one run's result, the error is ErrOtherFormat.
+func RebuildSummary(dir string) error {
+	path := filepath.Join(dir, ResultFile)
+	summary, err := ReadSummary(path)
+	if err == nil {
+		return writeFiles(dir, summary.document(dir).files()...)
+	}
+	if !errors.Is(err, ErrOtherFormat) {
+		return err
+	}
+	comparison, err := readStored[ReadComparison](path, comparisonFormat)
+	if err != nil {
+		return err
+	}
+	return writeFiles(dir, comparison.document(dir).files()...)
+}
+
+func (d document) files() []file { return []file{{MarkdownFile, d.markdown}} }
