@@ -18,6 +18,8 @@ type Header struct {
 	// Tests names the guarantees that the history is meant to test. One of them that
 	// ends untested makes the verdict inconclusive.
 	Tests []string `json:"tests,omitempty"`
+	// Jepsen becomes History.Jepsen, so that a part of an imported history is judged alike.
+	Jepsen bool `json:"jepsen,omitempty"`
 	// Run is nil for a history that another client wrote.
 	Run *Run `json:"run,omitempty"`
 }

@@ -4,6 +4,7 @@ package history
 
 import (
 	"math"
+	"strings"
 	"time"
 )
 
@@ -22,7 +23,7 @@ type History struct {
 	// stored in Paths as whole paths.
 	Paths, Values Table
 	// Jepsen says that this is an imported register history: registers begin as nil, values
-	// may repeat, and only linearizability is at stake.
+	// may repeat, and only linearizability is at stake. Nil is the zero Symbol.
 	Jepsen bool
 	// Warnings tell of damage that did not stop the reading, such as a torn last line.
 	Warnings []string
@@ -102,3 +103,65 @@ type Note struct {
 	Event
 	Line Line
 }
+
+// Events returns the lines of h.Ops[op]. The completion's Type is "" if there is none.
+func (h *History) Events(op int) (invoke, completion Event) {
+	o := &h.Ops[op]
+	place := func(e Event, t Type, at time.Duration) Event {
+		e.Type, e.Time, e.Process = t, at, int(o.Process)
+		e.Session, e.Server, e.Audit = h.Sessions[o.Session].ID, int(o.Server), int(o.Audit)
+		return e
+	}
+	invoke = place(h.event(o, false), Invoke, o.Start)
+	if o.Return != Never {
+		completion = place(h.event(o, true), outcomeTypes[o.Outcome], o.End)
+	}
+	return invoke, completion
+}
+
+var outcomeTypes = [...]Type{Unknown: Info, Succeeded: OK, Failed: Fail}
+
+// event gives the arguments of an operation or of a Multi's part, and optionally its results.
+func (h *History) event(o *Op, withResults bool) Event {
+	detail := &h.Details[o.Detail]
+	e := Event{
+		F:          o.F,
+		Path:       h.Paths.String(o.Path),
+		Expect:     optionalVersion(o.Expect),
+		From:       h.optionalValue(detail.From),
+		Ephemeral:  o.Flags&FlagEphemeral != 0,
+		Sequential: o.Flags&FlagSequential != 0,
+		Watch:      o.Flags&FlagWatch != 0,
+		Token:      detail.Token,
+		Xid:        detail.Xid,
+	}
+	if withResults || o.F.writesValue() {
+		e.Value = h.optionalValue(o.Value)
+	}
+	for i := range detail.Ops {
+		e.Ops = append(e.Ops, h.event(&detail.Ops[i], withResults))
+	}
+	if !withResults {
+		return e
+	}
+	e.Zxid, e.Mzxid, e.Version, e.Error = o.Zxid, o.Mzxid, optionalVersion(o.Version), o.Error
+	e.Owner, e.Created = detail.Owner, h.Paths.String(detail.Created)
+	for _, child := range detail.Children {
+		e.Children = append(e.Children, h.Paths.String(child)[len(childPrefix(e.Path)):])
+	}
+	return e
+}
+
+func (h *History) optionalValue(s Symbol) Optional[string] {
+	return Optional[string]{Value: h.Values.String(s), Set: s != 0}
+}
+
+func optionalVersion(version int32) Optional[int32] {
+	if version == NoVersion {
+		return Optional[int32]{}
+	}
+	return Some(version)
+}
+
+// childPrefix is what the paths of a node's children begin with.
+func childPrefix(parent string) string { return strings.TrimSuffix(parent, "/") + "/" }

@@ -1,0 +1,223 @@
+package history
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+)
+
+const (
+	// chunkSize lets a chunk and its events stay in one core's cache from reading to joining.
+	chunkSize = 128 << 10
+	// maxWorkers is about where joining, which is serial, becomes the limit.
+	maxWorkers = 8
+)
+
+// chunker cuts text into runs of whole lines. Only the last may lack its newline.
+type chunker struct {
+	in   *input
+	rest []byte
+	done bool
+}
+
+// next reuses buf. An error belongs to the line after those that it returns.
+func (c *chunker) next(buf []byte) ([]byte, error) {
+	buf = append(buf[:0], c.rest...)
+	for {
+		start := len(buf)
+		buf = slices.Grow(buf, chunkSize)
+		n, err := io.ReadFull(c.in, buf[start:start+chunkSize])
+		buf = buf[:start+n]
+		// Only the first line can be longer than one read.
+		if len(buf) > MaxLineLength && bytes.IndexByte(buf[:MaxLineLength+1], '\n') < 0 {
+			c.done = true
+			return buf[:0], errTooLong
+		}
+		c.done = err != nil
+		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+			return buf, nil
+		}
+		if end := start + bytes.LastIndexByte(buf[start:], '\n') + 1; end > start {
+			c.rest = append(c.rest[:0], buf[end:]...)
+			return buf[:end], err
+		}
+		if err != nil {
+			return buf[:0], err
+		}
+	}
+}
+
+// jsonlLoader reads zkcheck's own format. Each worker takes a chunk, decodes it while the
+// others decode theirs, and joins its events to the history when its turn comes.
+type jsonlLoader struct {
+	reading sync.Mutex
+	chunks  chunker
+	// lastTurn is closed when every chunk taken so far has been joined.
+	lastTurn chan struct{}
+	failed   atomic.Bool
+
+	// These belong to the worker whose turn it is.
+	builder *builder
+	lines   int
+	err     error
+}
+
+// batch is a decoded chunk.
+type batch struct {
+	decoder
+	events []Event
+	// offsets gives each event's line within the chunk, from 1.
+	offsets []int
+	lines   int
+	// err is about the line after the first lines.
+	err  error
+	torn bool
+}
+
+func loadJSONL(in *input) (*History, error) {
+	l := &jsonlLoader{chunks: chunker{in: in}, lastTurn: make(chan struct{})}
+	close(l.lastTurn)
+	if err := l.readHeader(); err != nil {
+		return nil, &LineError{l.lines, err}
+	}
+	var workers sync.WaitGroup
+	// The extra worker keeps the cores busy while one waits for its turn.
+	for range min(runtime.GOMAXPROCS(0)+1, maxWorkers) {
+		workers.Go(l.work)
+	}
+	workers.Wait()
+	if l.err != nil {
+		return nil, l.err
+	}
+	return l.builder.finish(), nil
+}
+
+func (l *jsonlLoader) readHeader() error {
+	for {
+		l.lines++
+		line, err := l.chunks.in.readLine()
+		if !isBlank(line) && (err == nil || errors.Is(err, io.EOF)) {
+			header, err := parseHeader(line)
+			l.builder = newBuilder(header)
+			return err
+		}
+		if errors.Is(err, io.EOF) {
+			return errors.New("the history is empty")
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func parseHeader(line string) (Header, error) {
+	const want = `the first line must be the header {"format":"` + FormatName + `","version":1}`
+	s := scanner{line: line}
+	if s.value(); s.tooDeep {
+		return Header{}, errTooDeep
+	} else if s.peek(); s.broken || s.pos < len(line) {
+		return Header{}, fmt.Errorf("%s: %w", want, syntaxError(line))
+	}
+	// A newer version may have changed the other fields, so its number comes before their errors.
+	var header Header
+	err := json.Unmarshal([]byte(line), &header)
+	switch {
+	case !strings.EqualFold(header.Format, FormatName):
+		return header, fmt.Errorf("%s, not %s", want, excerpt(strings.TrimSpace(line)))
+	case header.Version > FormatVersion:
+		return header, fmt.Errorf("format version %d is newer than this zkcheck reads (%d): upgrade zkcheck",
+			header.Version, FormatVersion)
+	case err != nil:
+		return header, fmt.Errorf("bad header: %w", err)
+	case header.Version < 1:
+		return header, fmt.Errorf("no valid version: %s", want)
+	}
+	return header, nil
+}
+
+func isBlank(line string) bool { return strings.TrimSpace(line) == "" }
+
+func (l *jsonlLoader) work() {
+	var (
+		buf []byte
+		b   batch
+	)
+	for {
+		l.reading.Lock()
+		if l.chunks.done || l.failed.Load() {
+			l.reading.Unlock()
+			return
+		}
+		var readErr error
+		buf, readErr = l.chunks.next(buf)
+		progress := l.chunks.in.progress()
+		previous, turn := l.lastTurn, make(chan struct{})
+		l.lastTurn = turn
+		l.reading.Unlock()
+
+		b.decodeChunk(borrow(buf))
+		if b.err == nil {
+			b.err = readErr
+		}
+		<-previous
+		if l.err == nil {
+			l.builder.progress = progress
+			l.err = l.join(&b)
+			l.failed.Store(l.err != nil)
+		}
+		close(turn)
+	}
+}
+
+func (b *batch) decodeChunk(text string) {
+	b.reset()
+	b.events, b.offsets, b.lines, b.err, b.torn = b.events[:0], b.offsets[:0], 0, nil, false
+	for ; text != ""; b.lines++ {
+		line, rest, whole := strings.Cut(text, "\n")
+		text = rest
+		if isBlank(line) {
+			continue
+		}
+		if !whole {
+			// A file system may leave zeros where a crash came before the data.
+			line = strings.TrimRight(line, "\x00")
+		}
+		n := len(b.events)
+		b.events = append(b.events, Event{})
+		if err := b.decode(line, &b.events[n]); err != nil {
+			b.events = b.events[:n]
+			if b.torn = !whole && (line == "" || errors.Is(err, errCutShort)); !b.torn {
+				b.err = err
+			}
+			return
+		}
+		b.offsets = append(b.offsets, b.lines+1)
+	}
+}
+
+func (l *jsonlLoader) join(b *batch) error {
+	if l.lines+b.lines >= int(Never) {
+		return errTooManyLines
+	}
+	for i := range b.events {
+		line := l.lines + b.offsets[i]
+		if err := l.builder.add(&b.events[i], Line(line)); err != nil {
+			return &LineError{line, err}
+		}
+	}
+	l.lines += b.lines
+	if b.err != nil {
+		return &LineError{l.lines + 1, b.err}
+	}
+	if b.torn {
+		l.builder.warn(tornWarning, l.lines+1)
+	}
+	return nil
+}
