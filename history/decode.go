@@ -162,6 +162,8 @@ func (d *decoder) member(key string, e *Event) bool {
 		e.Fault = int(integer[int32](d).Value)
 	case "waited":
 		e.Waited = d.duration()
+	case "timeout":
+		e.Timeout = d.duration()
 	default:
 		return false
 	}

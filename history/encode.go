@@ -81,6 +81,7 @@ func appendEvent(b []byte, e *Event) []byte {
 	b = appendIf(b, "]", len(e.Servers) > 0)
 	b = appendInt(b, `,"fault":`, int64(e.Fault))
 	b = appendInt(b, `,"waited":`, int64(e.Waited))
+	b = appendInt(b, `,"timeout":`, int64(e.Timeout))
 
 	if len(b) == start {
 		return append(b, "{}"...)

@@ -87,6 +87,8 @@ const (
 	WatchNote Type = "watch"
 	// SessionNote is a change of a session's connection: Process, Session, Server, Event
 	// (Connected...), Zxid (the last that the client had seen) and Name (what people call it).
+	// Connected gives the negotiated Timeout. On Connected and Refused, Peer is the server
+	// that a moved session came from.
 	SessionNote Type = "session"
 	// LockNote is a client's belief about a lock: Process, Session, Event (Acquired or
 	// Released), Path (its own lock node), Token, and Zxid (of the listing that granted it).
@@ -218,4 +220,5 @@ type Event struct {
 	Servers []int
 	Fault   int
 	Waited  time.Duration
+	Timeout time.Duration
 }

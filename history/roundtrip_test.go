@@ -39,7 +39,8 @@ func everyField() []Event {
 		Event{Type: Invoke, Process: 1, Time: 5, F: Delete, Path: "/r"},
 		Event{Type: FaultNote, Time: 6, Event: Started, Name: "kill", Detail: "a b", Servers: []int{1, 3}, Fault: 1},
 		Event{Type: ZabNote, Time: 7, Server: 1, Peer: 2, Name: "DIFF", Zxid: 3},
-		Event{Type: AuditNote, Time: 8, Event: Served, Audit: 1, Waited: 12})
+		Event{Type: AuditNote, Time: 8, Event: Served, Audit: 1, Waited: 12},
+		Event{Type: SessionNote, Time: 9, Session: 1, Event: Connected, Timeout: 4000})
 }
 
 // allEvents gives back a history's lines in order.
