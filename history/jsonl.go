@@ -33,15 +33,20 @@ func (c *chunker) next(buf []byte) ([]byte, error) {
 	for {
 		start := len(buf)
 		buf = slices.Grow(buf, chunkSize)
-		n, err := io.ReadFull(c.in, buf[start:start+chunkSize])
-		buf = buf[:start+n]
+		var err error
+		// io.ReadFull would not tell the end of the input from a reader's io.ErrUnexpectedEOF.
+		for len(buf) < start+chunkSize && err == nil {
+			var n int
+			n, err = c.in.Read(buf[len(buf) : start+chunkSize])
+			buf = buf[:len(buf)+n]
+		}
 		// Only the first line can be longer than one read.
 		if len(buf) > MaxLineLength && bytes.IndexByte(buf[:MaxLineLength+1], '\n') < 0 {
 			c.done = true
 			return buf[:0], errTooLong
 		}
 		c.done = err != nil
-		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		if errors.Is(err, io.EOF) {
 			return buf, nil
 		}
 		if end := start + bytes.LastIndexByte(buf[start:], '\n') + 1; end > start {
@@ -82,11 +87,18 @@ type batch struct {
 }
 
 func loadJSONL(in *input) (*History, error) {
-	l := &jsonlLoader{chunks: chunker{in: in}, lastTurn: make(chan struct{})}
-	close(l.lastTurn)
-	if err := l.readHeader(); err != nil {
-		return nil, &LineError{l.lines, err}
+	line, err := in.readLine()
+	var header Header
+	if err == nil || errors.Is(err, io.EOF) {
+		header, err = parseHeader(line)
 	}
+	if err != nil {
+		return nil, &LineError{in.skipped + 1, err}
+	}
+	l := &jsonlLoader{
+		chunks: chunker{in: in}, lastTurn: make(chan struct{}), builder: newBuilder(header), lines: in.skipped + 1,
+	}
+	close(l.lastTurn)
 	var workers sync.WaitGroup
 	// The extra worker keeps the cores busy while one waits for its turn.
 	for range min(runtime.GOMAXPROCS(0)+1, maxWorkers) {
@@ -99,45 +111,28 @@ func loadJSONL(in *input) (*History, error) {
 	return l.builder.finish(), nil
 }
 
-func (l *jsonlLoader) readHeader() error {
-	for {
-		l.lines++
-		line, err := l.chunks.in.readLine()
-		if !isBlank(line) && (err == nil || errors.Is(err, io.EOF)) {
-			header, err := parseHeader(line)
-			l.builder = newBuilder(header)
-			return err
-		}
-		if errors.Is(err, io.EOF) {
-			return errors.New("the history is empty")
-		}
-		if err != nil {
-			return err
-		}
-	}
-}
+const headerRule = `the first line must be the header {"format":"` + FormatName + `","version":1}`
 
 func parseHeader(line string) (Header, error) {
-	const want = `the first line must be the header {"format":"` + FormatName + `","version":1}`
 	s := scanner{line: line}
 	if s.value(); s.tooDeep {
 		return Header{}, errTooDeep
 	} else if s.peek(); s.broken || s.pos < len(line) {
-		return Header{}, fmt.Errorf("%s: %w", want, syntaxError(line))
+		return Header{}, fmt.Errorf("%s: %w", headerRule, syntaxError(line))
 	}
 	// A newer version may have changed the other fields, so its number comes before their errors.
 	var header Header
 	err := json.Unmarshal([]byte(line), &header)
 	switch {
 	case !strings.EqualFold(header.Format, FormatName):
-		return header, fmt.Errorf("%s, not %s", want, excerpt(strings.TrimSpace(line)))
+		return header, fmt.Errorf("%s, not %s", headerRule, excerpt(strings.TrimSpace(line)))
 	case header.Version > FormatVersion:
 		return header, fmt.Errorf("format version %d is newer than this zkcheck reads (%d): upgrade zkcheck",
 			header.Version, FormatVersion)
 	case err != nil:
 		return header, fmt.Errorf("bad header: %w", err)
 	case header.Version < 1:
-		return header, fmt.Errorf("no valid version: %s", want)
+		return header, fmt.Errorf("no valid version: %s", headerRule)
 	}
 	return header, nil
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 
 	"github.com/klauspost/compress/gzip"
 	"golang.org/x/text/encoding/unicode"
@@ -66,7 +67,7 @@ func Load(r io.Reader, o LoadOptions) (*History, error) {
 	if err != nil {
 		return nil, err
 	}
-	h, err := loadJSONL(in)
+	h, err := in.load(o)
 	if err != nil {
 		return nil, err
 	}
@@ -76,10 +77,47 @@ func Load(r io.Reader, o LoadOptions) (*History, error) {
 	return h, nil
 }
 
+// load tells the formats apart by how they begin.
+func (in *input) load(o LoadOptions) (*History, error) {
+	for {
+		c, err := in.ReadByte()
+		if errors.Is(err, io.EOF) {
+			return nil, errors.New("the history is empty")
+		}
+		if err != nil {
+			return nil, err
+		}
+		if c == '\n' {
+			in.skipped++
+		} else if !isEDNSpace(c) {
+			break
+		}
+	}
+	if err := in.UnreadByte(); err != nil {
+		return nil, err
+	}
+	start, _ := in.Peek(256) // an error comes again when the text is read
+	switch {
+	case jsonStart.Match(start) && o.Independent:
+		return nil, errors.New("--independent is for Jepsen's histories, and this one is JSON")
+	case jsonStart.Match(start):
+		return loadJSONL(in)
+	case ednStart.Match(start):
+		return loadEDN(in, o)
+	}
+	return loadLog(in, o)
+}
+
+var (
+	jsonStart = regexp.MustCompile(`^(\[\s*)?\{\s*"`)
+	ednStart  = regexp.MustCompile(`^([{;]|#[\w.]+\s*[{_]|#_|[\[(][\s,]*([{;#\])]|$))`)
+)
+
 // input is a history's text, as UTF-8.
 type input struct {
 	*bufio.Reader
 	size, consumed int64 // of the file as stored; size is zero if it is not known
+	skipped        int   // blank lines at the start
 	truncated      bool
 }
 
