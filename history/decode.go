@@ -1,24 +1,22 @@
 package history
 
 import (
-	"encoding/json"
+	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"strconv"
 	"strings"
 	"time"
-)
 
-// errCutShort is a line that is good JSON as far as it goes.
-var errCutShort = errors.New("the JSON is cut short: each event must be whole, on one line")
+	"github.com/go-json-experiment/json/jsontext"
+)
 
 // UnmarshalJSON reads a line of a history.
 func (e *Event) UnmarshalJSON(data []byte) error {
 	var d decoder
 	*e = Event{}
-	return d.decode(string(data), e)
+	return d.decode(bytes.Clone(data), e)
 }
 
 // decoder turns lines into events. Their strings are parts of the lines, and their lists
@@ -38,18 +36,16 @@ type decoder struct {
 func (d *decoder) reset() { d.parts, d.names = d.parts[:0], d.names[:0] }
 
 // decode fills e, which must be zero.
-func (d *decoder) decode(line string, e *Event) error {
-	d.scanner, d.hasProcess, d.problem = scanner{line: line}, false, nil
+func (d *decoder) decode(line []byte, e *Event) error {
+	d.start(line)
+	d.hasProcess, d.problem = false, nil
 	if d.peek() != '{' {
-		return fmt.Errorf("want a JSON object, got %s", excerpt(line))
+		return fmt.Errorf("want a JSON object, got %s", excerpt(d.line))
 	}
 	d.object(e)
-	d.peek()
-	switch {
-	case d.tooDeep:
-		return errTooDeep
-	case d.broken || d.pos < len(line):
-		return syntaxError(line)
+	switch err := d.finish(); {
+	case err != nil:
+		return err
 	case e.Type != "" && !e.Type.isKnown():
 		if e.F != 0 && d.hasProcess {
 			return fmt.Errorf("unknown type %s for an operation: use invoke, ok, fail or info", excerpt(string(e.Type)))
@@ -62,17 +58,6 @@ func (d *decoder) decode(line string, e *Event) error {
 	return d.problem
 }
 
-func syntaxError(line string) error {
-	err := json.NewDecoder(strings.NewReader(strings.TrimRight(line, "\r"))).Decode(new(json.RawMessage))
-	switch {
-	case err == nil:
-		return errors.New("text follows the JSON object: each event needs a line of its own")
-	case errors.Is(err, io.ErrUnexpectedEOF):
-		return errCutShort
-	}
-	return fmt.Errorf("not JSON: %w", err)
-}
-
 // excerpt quotes the start of some input for a message.
 func excerpt(text string) string {
 	const limit = 40
@@ -83,8 +68,8 @@ func excerpt(text string) string {
 }
 
 func (d *decoder) object(e *Event) {
-	for more := d.open('}'); more; more = d.more('}') {
-		key := d.key()
+	for d.bracket(); d.more(); {
+		key, _ := d.value()
 		if !d.member(key, e) && !d.member(strings.ToLower(key), e) {
 			d.value()
 		}
@@ -155,7 +140,7 @@ func (d *decoder) member(key string, e *Event) bool {
 		e.Peer = int(integer[int16](d).Value)
 	case "servers":
 		e.Servers = nil
-		for more := d.list(); more; more = d.more(']') {
+		for inList := d.list(); inList && d.more(); {
 			e.Servers = append(e.Servers, int(integer[int16](d).Value))
 		}
 	case "fault":
@@ -179,10 +164,10 @@ func (d *decoder) reject(want, got string) {
 // text reads a string, or a number or boolean as it is written.
 func (d *decoder) text() Optional[string] {
 	text, kind := d.value()
-	if kind == kindComposite {
+	if kind == '{' || kind == '[' {
 		d.reject("a string", text)
 	}
-	return Optional[string]{text, kind != kindNull}
+	return Optional[string]{text, kind != jsontext.KindNull}
 }
 
 // valueOrPair also takes Jepsen's way to write a CAS: [from, to].
@@ -191,13 +176,14 @@ func (d *decoder) valueOrPair(e *Event) {
 		e.Value = d.text()
 		return
 	}
-	start, items := d.pos, 0
-	for more := d.open(']'); more; more = d.more(']') {
+	d.bracket()
+	start, items := d.tokens.InputOffset()-1, 0
+	for d.more() {
 		e.From, e.Value = e.Value, d.text()
 		items++
 	}
 	if items != 2 || !e.From.Set && !e.Value.Set {
-		d.reject("a string", d.line[start:d.pos])
+		d.reject("a string", d.line[start:d.tokens.InputOffset()])
 	}
 }
 
@@ -224,33 +210,27 @@ func (d *decoder) boolean() bool {
 
 // integer reads a whole number that fits T, also when it is quoted or written like 3.0.
 func integer[T int16 | int32 | int64](d *decoder) Optional[T] {
-	n, plain := d.natural()
-	if !plain {
-		text, kind := d.value()
-		if kind == kindNull {
-			return Optional[T]{}
-		}
-		var err error
-		if n, err = strconv.ParseInt(text, 10, 64); err != nil {
-			float, err := strconv.ParseFloat(text, 64)
-			if n = int64(float); err != nil || float != math.Trunc(float) || math.Abs(float) > 1<<53 {
-				d.reject("a whole number", text)
-			}
+	text, kind := d.value()
+	if kind == jsontext.KindNull {
+		return Optional[T]{}
+	}
+	n, err := strconv.Atoi(text)
+	if err != nil {
+		float, err := strconv.ParseFloat(text, 64)
+		if n = int(float); err != nil || float != math.Trunc(float) || math.Abs(float) > 1<<53 {
+			d.reject("a whole number", text)
 		}
 	}
-	if int64(T(n)) != n {
-		d.reject(fmt.Sprintf("within the range of %T", T(0)), strconv.FormatInt(n, 10))
+	if int(T(n)) != n {
+		d.reject(fmt.Sprintf("within the range of %T", T(0)), text)
 	}
 	return Some(T(n))
 }
 
 // duration may round, since no verdict rests on the last nanosecond.
 func (d *decoder) duration() time.Duration {
-	if n, plain := d.natural(); plain {
-		return time.Duration(n)
-	}
 	text, kind := d.value()
-	if n, err := strconv.ParseInt(text, 10, 64); err == nil || kind == kindNull {
+	if n, err := strconv.Atoi(text); err == nil || kind == jsontext.KindNull {
 		return time.Duration(n)
 	}
 	float, err := strconv.ParseFloat(text, 64)
@@ -263,7 +243,7 @@ func (d *decoder) duration() time.Duration {
 // long reads a zxid or session id: hexadecimal after 0x, else decimal, signed or not.
 func (d *decoder) long() uint64 {
 	text, kind := d.value()
-	if n, plain := plainHex(text); plain || kind == kindNull {
+	if n, plain := plainHex(text); plain || kind == jsontext.KindNull {
 		return n
 	}
 	digits, negative := strings.CutPrefix(strings.ToLower(text), "-")
@@ -301,12 +281,13 @@ var hexDigits = func() (digits [256]byte) {
 	return digits
 }()
 
-// list enters an array, and says whether it has an item. Null is an empty one.
+// list enters an array, if that is what comes next.
 func (d *decoder) list() bool {
 	if d.peek() == '[' {
-		return d.open(']')
+		d.bracket()
+		return true
 	}
-	if text, kind := d.value(); kind != kindNull {
+	if text, kind := d.value(); kind != jsontext.KindNull {
 		d.reject("an array", text)
 	}
 	return false
@@ -314,7 +295,7 @@ func (d *decoder) list() bool {
 
 func (d *decoder) texts() []string {
 	start := len(d.names)
-	for more := d.list(); more; more = d.more(']') {
+	for inList := d.list(); inList && d.more(); {
 		d.names = append(d.names, d.text().Value)
 	}
 	return tail(d.names, start)
@@ -322,8 +303,8 @@ func (d *decoder) texts() []string {
 
 func (d *decoder) multiParts() []Event {
 	start := len(d.parts)
-	for more := d.list(); more; more = d.more(']') {
-		if d.peek() != '{' || d.depth > 2 || len(d.parts)-start == MaxMultiParts {
+	for inList := d.list(); inList && d.more(); {
+		if d.peek() != '{' || d.tokens.StackDepth() > 2 || len(d.parts)-start == MaxMultiParts {
 			text, _ := d.value()
 			d.field = "ops"
 			d.reject(multiPartsRule, text)

@@ -95,7 +95,7 @@ func (r *ednReader) read() (form, error) {
 
 func (r *ednReader) form(depth int) error {
 	if depth > MaxNesting {
-		return errTooDeep
+		return fmt.Errorf("nested deeper than the limit of %d levels", MaxNesting)
 	}
 	c, err := r.peek()
 	if err != nil {
@@ -215,6 +215,7 @@ func (r *ednReader) quoted() error {
 // atom reads a number, keyword, symbol or character.
 func (r *ednReader) atom(first byte) error {
 	r.text = append(r.text, first)
+	// The byte after a character's backslash stands for itself.
 	for literal := first == '\\'; len(r.text) <= MaxLineLength; literal = false {
 		c, err := r.in.ReadByte()
 		if errors.Is(err, io.EOF) {
@@ -223,8 +224,11 @@ func (r *ednReader) atom(first byte) error {
 		if err != nil {
 			return err
 		}
-		if isEDNSpace(c) && (!literal || c != ',') || !literal && ednDelimiters[c] {
+		if !literal && (isEDNSpace(c) || ednDelimiters[c]) {
 			return r.in.UnreadByte()
+		}
+		if c == '\n' {
+			r.line++
 		}
 		r.text = append(r.text, c)
 	}

@@ -8,18 +8,18 @@ import (
 	"unicode/utf8"
 )
 
-// FuzzDecoder holds our scanner to encoding/json's view of what JSON is and what it says.
+// FuzzDecoder holds our decoder to encoding/json's view of what JSON is and what it says.
 func FuzzDecoder(f *testing.F) {
 	for _, e := range everyField() {
 		f.Add(string(appendEvent(nil, &e)))
 	}
 	f.Add(` {"PATH" : "\ud83d\ude00\/", "x":[{"y":-0.5E+1},true,null], "time":9223372036854775807}`)
 	f.Fuzz(func(t *testing.T, line string) {
-		s := scanner{line: line}
+		var s scanner
+		s.start([]byte(line))
 		s.value()
-		s.peek()
-		if valid := !s.broken && s.pos == len(line); !s.tooDeep && valid != json.Valid([]byte(line)) {
-			t.Fatalf("the scanner says valid is %v", valid)
+		if err := s.finish(); (err == nil) != json.Valid([]byte(line)) {
+			t.Fatalf("the scanner says %v", err)
 		}
 		var got Event
 		if got.UnmarshalJSON([]byte(line)) != nil || !utf8.ValidString(line) {
@@ -50,6 +50,7 @@ func FuzzDecoder(f *testing.F) {
 // FuzzEDN requires that the text given to a form reads back as itself.
 func FuzzEDN(f *testing.F) {
 	f.Add(ednSample)
+	f.Add(`{0 \  }`)
 	f.Add(`(#a/b{:c #{1 \] "\""} #_ 2 ; three` + "\n" + `##NaN #"4"})`)
 	f.Fuzz(func(t *testing.T, text string) {
 		first, err := (&ednReader{in: strings.NewReader(text)}).read()

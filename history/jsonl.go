@@ -114,11 +114,11 @@ func loadJSONL(in *input) (*History, error) {
 const headerRule = `the first line must be the header {"format":"` + FormatName + `","version":1}`
 
 func parseHeader(line string) (Header, error) {
-	s := scanner{line: line}
-	if s.value(); s.tooDeep {
-		return Header{}, errTooDeep
-	} else if s.peek(); s.broken || s.pos < len(line) {
-		return Header{}, fmt.Errorf("%s: %w", headerRule, syntaxError(line))
+	var s scanner
+	s.start([]byte(line))
+	s.value()
+	if err := s.finish(); err != nil {
+		return Header{}, fmt.Errorf("%s: %w", headerRule, err)
 	}
 	// A newer version may have changed the other fields, so its number comes before their errors.
 	var header Header
@@ -136,8 +136,6 @@ func parseHeader(line string) (Header, error) {
 	}
 	return header, nil
 }
-
-func isBlank(line string) bool { return strings.TrimSpace(line) == "" }
 
 func (l *jsonlLoader) work() {
 	var (
@@ -157,7 +155,7 @@ func (l *jsonlLoader) work() {
 		l.lastTurn = turn
 		l.reading.Unlock()
 
-		b.decodeChunk(borrow(buf))
+		b.decodeChunk(buf)
 		if b.err == nil {
 			b.err = readErr
 		}
@@ -171,24 +169,24 @@ func (l *jsonlLoader) work() {
 	}
 }
 
-func (b *batch) decodeChunk(text string) {
+func (b *batch) decodeChunk(text []byte) {
 	b.reset()
 	b.events, b.offsets, b.lines, b.err, b.torn = b.events[:0], b.offsets[:0], 0, nil, false
-	for ; text != ""; b.lines++ {
-		line, rest, whole := strings.Cut(text, "\n")
+	for ; len(text) > 0; b.lines++ {
+		line, rest, whole := bytes.Cut(text, []byte("\n"))
 		text = rest
-		if isBlank(line) {
+		if len(bytes.TrimSpace(line)) == 0 {
 			continue
 		}
 		if !whole {
 			// A file system may leave zeros where a crash came before the data.
-			line = strings.TrimRight(line, "\x00")
+			line = bytes.TrimRight(line, "\x00")
 		}
 		n := len(b.events)
 		b.events = append(b.events, Event{})
 		if err := b.decode(line, &b.events[n]); err != nil {
 			b.events = b.events[:n]
-			if b.torn = !whole && (line == "" || errors.Is(err, errCutShort)); !b.torn {
+			if b.torn = !whole && (len(line) == 0 || errors.Is(err, errCutShort)); !b.torn {
 				b.err = err
 			}
 			return

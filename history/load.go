@@ -17,13 +17,12 @@ import (
 // Input past these limits is refused.
 const (
 	MaxLineLength = 16 << 20 // bytes
-	MaxNesting    = 64       // levels of brackets
+	MaxNesting    = 10_000   // levels of brackets; for JSON, the decoder's own limit
 	MaxMultiParts = 1 << 16
 )
 
 var (
 	errTooLong      = fmt.Errorf("longer than the limit of %d MiB", MaxLineLength>>20)
-	errTooDeep      = fmt.Errorf("nested deeper than the limit of %d levels", MaxNesting)
 	errTooManyLines = fmt.Errorf("a history can have at most %d lines", Never-1)
 )
 

@@ -113,7 +113,7 @@ func TestDamageIsRefusedWithItsLine(t *testing.T) {
 		{headerLine + writeLine[:30] + "\n" + okLine, "line 2: the JSON is cut short"},
 		{sample + readLine[:30] + "\n", "line 4: the JSON is cut short"},
 		{sample + "rubbish", "line 4: want a JSON object"},
-		{sample + `{"type" "ok"`, "line 4: not JSON"},
+		{sample + `{"type" "ok"`, "line 4: bad JSON"},
 		{headerLine + strings.TrimSpace(writeLine) + okLine, "line 2: text follows"},
 		{headerLine + strings.Replace(writeLine, `"path":"/r",`, "", 1), `line 2: "path" is missing`},
 		{headerLine + strings.Replace(writeLine, `"f":"write",`, "", 1), `line 2: "f" is missing`},
@@ -132,7 +132,7 @@ func TestDamageIsRefusedWithItsLine(t *testing.T) {
 		{headerLine + multi("invoke", `{"f":"read","path":"/r"}`), "line 2: part 1 of the multi"},
 		{headerLine + multi("invoke", `{"f":"multi","ops":[{}]}`), "a flat array"},
 		{headerLine + multi("invoke", strings.Repeat("{},", MaxMultiParts)+"{}"), "at most 65536"},
-		{edit(`"7"`, strings.Repeat("[", 1000)), "line 3: nested deeper"},
+		{edit(`"7"`, strings.Repeat("[", MaxNesting)), "line 3: bad JSON: exceeded max depth"},
 		{edit(`"7"`, strings.Repeat("7", MaxLineLength)), "line 3: longer than"},
 		{`{"format":"` + strings.Repeat("z", MaxLineLength), "line 1: longer than"},
 		{zipped(sample)[:len(zipped(sample))-8] + "12345678", "checksum"},
@@ -188,7 +188,7 @@ func TestManyChunksStayInOrder(t *testing.T) {
 		t.Error("found a value that the history lacks")
 	}
 	twiceDamaged := strings.NewReplacer(`"v9000"`, `v9000`, `"v15000"`, `v15000`).Replace(text)
-	assertRefused(t, twiceDamaged, LoadOptions{}, "line 27002: not JSON")
+	assertRefused(t, twiceDamaged, LoadOptions{}, "line 27002: bad JSON")
 }
 
 func TestLineLongerThanAChunk(t *testing.T) {
