@@ -22,7 +22,9 @@ func extend[T any](list *[]T, progress float64) *T {
 		}
 		*list = append(make([]T, 0, size), *list...)
 	}
-	*list = (*list)[:n+1]
+	// Writing first spares a fresh page the second fault that follows a read.
+	var zero T
+	*list = append(*list, zero)
 	return &(*list)[n]
 }
 
