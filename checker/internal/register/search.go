@@ -1,0 +1,181 @@
+package register
+
+import (
+	"context"
+	"errors"
+	"math"
+	"runtime"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/zkcheck/zkcheck/history"
+)
+
+const (
+	// quickSteps is enough for an easy search, and takes a fraction of a second.
+	quickSteps = 1 << 19
+	allSteps   = math.MaxInt
+	// pieceLength is the least number of operations worth a search of their own.
+	pieceLength = 500
+)
+
+// A search is a level's demands on a History, split into parts that share nothing.
+type search struct {
+	*flow
+	budget *Budget
+	floors []history.Line
+	after  map[int32][]int32
+	parts  [][]int32
+}
+
+// newSearch has a part for each register that is wanted, or a single part with everything if
+// the level ties registers together.
+func (h *History) newSearch(b *Budget, level Level, wanted func(keyFacts) bool) *search {
+	s := &search{flow: h.analyse(), budget: b, after: map[int32][]int32{}}
+	tied := false
+	s.floors = h.constrain(level, func(a, b int32) {
+		s.after[b] = append(s.after[b], a)
+		tied = tied || h.Ops[a].Key != h.Ops[b].Key
+	})
+	var ops []int32
+	for i := range h.Ops {
+		if tied || wanted(s.keys[h.Ops[i].Key]) {
+			ops = append(ops, int32(i))
+		}
+	}
+	if tied {
+		s.parts = [][]int32{ops}
+		return s
+	}
+	ops = h.byKey(ops)
+	for len(ops) > 0 {
+		length := slices.IndexFunc(ops, func(op int32) bool { return h.Ops[op].Key != h.Ops[ops[0]].Key })
+		if length < 0 {
+			length = len(ops)
+		}
+		s.parts, ops = append(s.parts, ops[:length]), ops[length:]
+	}
+	return s
+}
+
+func everyKey(keyFacts) bool { return true }
+
+// A finding is how the search of one part ended.
+type finding struct {
+	verdict Verdict
+	part    []int32
+	at      int32
+	err     error
+}
+
+var errRefuted = errors.New("another part is refuted")
+
+// run searches the parts on all cores, with each number of steps in turn, so that a hard
+// part does not keep an easy refutation waiting.
+func (s *search) run(ctx context.Context, rounds ...int) finding {
+	findings := make([]finding, len(s.parts))
+	for _, steps := range rounds {
+		group, running := errgroup.WithContext(ctx)
+		group.SetLimit(runtime.GOMAXPROCS(0))
+		for i, part := range s.parts {
+			if findings[i].verdict != Undecided {
+				continue
+			}
+			group.Go(func() error {
+				f := &findings[i]
+				f.part = part
+				f.verdict, f.at, f.err = s.solve(running, part, steps)
+				if f.verdict == Refuted && steps == allSteps {
+					return errRefuted
+				}
+				return nil
+			})
+		}
+		_ = group.Wait() // its error only stops the other parts
+		if i := slices.IndexFunc(findings, func(f finding) bool { return f.verdict == Refuted }); i >= 0 {
+			return findings[i]
+		}
+	}
+	if i := slices.IndexFunc(findings, func(f finding) bool { return f.verdict == Undecided }); i >= 0 {
+		return findings[i]
+	}
+	return finding{verdict: Proved}
+}
+
+// solve searches a part piece by piece where it can, since Porcupine's memory is quadratic.
+// Pieces that work with their own open writes alone prove the part, and one that fails with
+// all the earlier open writes to help it refutes the part.
+func (s *search) solve(ctx context.Context, part []int32, steps int) (Verdict, int32, error) {
+	cuts := s.cuts(part)
+	if len(cuts) == 0 {
+		return s.puzzle(part, s.floors, s.after).solve(ctx, s.budget, steps)
+	}
+	var open []int32
+	from, proved := 0, true
+	for _, to := range append(cuts, len(part)-1) {
+		piece := part[from : to+1]
+		verdict, at, err := s.piece(piece, from > 0).solve(ctx, s.budget, steps)
+		if verdict == Refuted && len(open) > 0 {
+			proved = false
+			verdict, at, err = s.piece(slices.Concat(open, piece), true).solve(ctx, s.budget, steps)
+		}
+		if verdict != Proved {
+			return verdict, at, err
+		}
+		for _, op := range piece {
+			if s.Ops[op].Role == Open {
+				open = append(open, op)
+			}
+		}
+		from = to
+	}
+	if proved {
+		return Proved, None, nil
+	}
+	return s.puzzle(part, s.floors, s.after).solve(ctx, s.budget, steps)
+}
+
+// piece poses part of a register's operations. After a cut, its state is for them to say.
+func (s *search) piece(ops []int32, afterCut bool) *puzzle {
+	p := s.puzzle(ops, s.floors, nil)
+	if afterCut {
+		p.first = []cell{{}}
+		for i := range p.moves {
+			p.moves[i].mayBeFirst = true
+		}
+	}
+	return p
+}
+
+// cuts returns places in a register's operations at which one overlaps no other that
+// happened, and leaves the register in a known state.
+func (s *search) cuts(part []int32) []int {
+	if len(part) < 2*pieceLength || len(s.after) > 0 {
+		return nil
+	}
+	versioned := false
+	laterFloors := make([]history.Line, len(part))
+	floor := history.Never
+	for i, index := range slices.Backward(part) {
+		op := &s.Ops[index]
+		laterFloors[i], floor = floor, min(floor, s.floors[index])
+		versioned = versioned || op.Version != None || op.Kind != Swap && op.Arg != None
+	}
+	var cuts []int
+	var returned history.Line
+	last := 0
+	for i, index := range part {
+		op := &s.Ops[index]
+		if op.Role == Open {
+			continue
+		}
+		alone := returned < s.floors[index] && op.Return < laterFloors[i]
+		telling := (op.Kind == Value || op.Kind.writes()) && (!versioned || op.statedVersion() != None)
+		if alone && telling && i-last >= pieceLength {
+			cuts, last = append(cuts, i), i
+		}
+		returned = max(returned, op.Return)
+	}
+	return cuts
+}
