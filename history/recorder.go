@@ -46,9 +46,8 @@ func NewRecorder(w io.Writer, header Header) *Recorder {
 		for {
 			select {
 			case <-ticker.C:
-				r.flush()
+				_ = r.Flush() // Close reports the error
 			case <-r.stop:
-				r.flush()
 				return
 			}
 		}
@@ -73,14 +72,14 @@ func (r *Recorder) Record(e *Event) {
 		r.operations.Add(1)
 	}
 	if full {
-		r.flush()
+		_ = r.Flush()
 	}
 }
 
 // Operations returns the number of completions recorded so far.
 func (r *Recorder) Operations() int64 { return r.operations.Load() }
 
-// Close writes what is left, and returns the first error that writing met.
+// Close stops recording, and flushes.
 func (r *Recorder) Close() error {
 	r.mu.Lock()
 	if !r.closed {
@@ -89,13 +88,11 @@ func (r *Recorder) Close() error {
 	}
 	r.mu.Unlock()
 	r.flusher.Wait()
-
-	r.writing.Lock()
-	defer r.writing.Unlock()
-	return r.err
+	return r.Flush()
 }
 
-func (r *Recorder) flush() {
+// Flush writes all that has been recorded, and returns the first error that writing met.
+func (r *Recorder) Flush() error {
 	r.writing.Lock()
 	defer r.writing.Unlock()
 	r.mu.Lock()
@@ -105,4 +102,5 @@ func (r *Recorder) flush() {
 	if r.err == nil && len(r.spare) > 0 {
 		_, r.err = r.w.Write(r.spare)
 	}
+	return r.err
 }

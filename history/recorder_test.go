@@ -58,6 +58,7 @@ func TestRecorderFlushesByItselfAndStopsAtAnError(t *testing.T) {
 		assertEqual(t, `{"type":"step","time":1000000000}`+"\n", <-writes)
 
 		r.Record(&Event{Type: StatusNote})
+		assertEqual(t, true, errors.Is(r.Flush(), full))
 		assertEqual(t, true, errors.Is(r.Close(), full))
 		assertEqual(t, 0, len(writes))
 	})
