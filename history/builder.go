@@ -287,10 +287,10 @@ func (b *builder) endParts(op *Op, e *Event) error {
 
 func (b *builder) listing(parent string, names []string) []Symbol {
 	symbols := b.children.take(len(names))
-	prefix := append(b.childPath[:0], childPrefix(parent)...)
+	b.childPath = append(b.childPath[:0], childPrefix(parent)...)
+	prefixLength := len(b.childPath)
 	for i, name := range names {
-		b.childPath = append(prefix, name...)
-		prefix = b.childPath[:len(prefix)]
+		b.childPath = append(b.childPath[:prefixLength], name...)
 		symbols[i] = b.h.Paths.intern(borrow(b.childPath))
 	}
 	return symbols

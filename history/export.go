@@ -161,7 +161,6 @@ func (x *exporter) write(paths []Symbol) {
 	}
 	slices.SortStableFunc(steps, func(a, b step) int { return cmp.Compare(a.line, b.line) })
 
-	x.out.WriteByte('[')
 	now := x.h.Ops[steps[0].op].Start
 	for _, path := range paths {
 		value := x.value(x.registers[path].first, absent)
@@ -191,7 +190,7 @@ func (x *exporter) write(paths []Symbol) {
 			delete(numbers, op.Process)
 		}
 	}
-	x.out.WriteString("]\n")
+	fmt.Fprintln(x.out, "]")
 }
 
 // call gives op's :f and :value.
@@ -231,10 +230,11 @@ func (x *exporter) line(process int, kind Type, at time.Duration, path Symbol, f
 	if x.keyed {
 		value = "[" + ednString(x.h.Paths.String(path)) + " " + value + "]"
 	}
-	if x.index > 0 {
-		x.out.WriteString("\n ")
+	before := "\n "
+	if x.index == 0 {
+		before = "["
 	}
-	fmt.Fprintf(x.out, "{:index %d, :time %d, :process %d, :type :%s, :f :%s, :value %s}",
-		x.index, int64(at), process, kind, f, value)
+	fmt.Fprintf(x.out, "%s{:index %d, :time %d, :process %d, :type :%s, :f :%s, :value %s}",
+		before, x.index, int64(at), process, kind, f, value)
 	x.index++
 }
