@@ -107,3 +107,6 @@ func (e *Ensemble) Exited() []int {
 		return s.killed || s.process.Running()
 	})
 }
+
+// LogPath is the file that a server's output is appended to.
+func (e *Ensemble) LogPath(id int) string { return e.server(id).logPath() }

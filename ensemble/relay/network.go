@@ -55,7 +55,7 @@ type Network struct {
 	conns     map[*conn]struct{}
 	rules     []*Applied
 	triggers  []*Trigger
-	observe   func(Packet)
+	observers []func(Packet)
 	clock     Mark
 	delivered map[Link]*packetMarks
 }
@@ -95,11 +95,12 @@ func (n *Network) Listen(route Link, channel Channel, upstream func() string) (i
 	return listener.Addr().(*net.TCPAddr).Port, nil
 }
 
-// Observe has f called with each recovery packet, just before it is delivered.
+// Observe has f called with each recovery packet, just before it is delivered. It must not
+// call the network.
 func (n *Network) Observe(f func(Packet)) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.observe = f
+	n.observers = append(n.observers, f)
 }
 
 // InSync reports whether learner has an unbroken connection on which leader has brought it

@@ -133,8 +133,10 @@ func (s *stream) admit(p Packet) (after []*Trigger, err error) {
 	n.clock++
 	s.marks[p.Type] = n.clock
 	c.upToDate = c.upToDate || p.Type == UpToDate
-	if p.Type.recovery() && n.observe != nil {
-		n.observe(p)
+	if p.Type.recovery() {
+		for _, observe := range n.observers {
+			observe(p)
+		}
 	}
 	return n.takeLocked(p, After), nil
 }
