@@ -1,11 +1,8 @@
 package report
 
 import (
-	"cmp"
-	"fmt"
 	"io"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/zkcheck/zkcheck/checker"
@@ -65,7 +62,9 @@ type Row struct {
 	// Issue is the upstream ticket, such as "ZOOKEEPER-4925".
 	Issue string `json:"issue,omitempty"`
 	// Control says that the test is meant to fail.
-	Control  bool     `json:"control,omitempty"`
+	Control bool `json:"control,omitempty"`
+	// Random says that the faults land by chance, so that a pass proves no fix.
+	Random   bool     `json:"random,omitempty"`
 	Release  string   `json:"release,omitempty"`
 	Workload string   `json:"workload,omitempty"`
 	Faults   []string `json:"faults,omitempty"`
@@ -86,6 +85,8 @@ const (
 	New    Mark = "new"
 	Shared Mark = "shared"
 	Fixed  Mark = "fixed"
+	// Unclear is a real violation of which it cannot be told whether it is new.
+	Unclear Mark = "unclear"
 )
 
 // Outcome is what a Summary keeps of one run. One whose set-up failed is Inconclusive, with
@@ -149,104 +150,4 @@ func ReadSummary(path string) (*Summary, error) { return readStored[Summary](pat
 // SummaryTerminal writes a summary's table and findings.
 func SummaryTerminal(w io.Writer, s *Summary, color bool) error {
 	return s.document("").terminal(w, color)
-}
-
-// Conclude derives the marks, the merged guarantees and the verdict from the rows.
-//
-// A violation fails the verdict unless it is a control's or the baseline shares it. Short of
-// that, the verdict is inconclusive if a control did not fire, a shard is missing or nothing
-// was decided. A verification must also run and decide every test, and a campaign decide every
-// run that its budget reached; a hunt expects some tries to lead nowhere.
-func (s *Summary) Conclude() {
-	s.Reasons, s.Guarantees = slices.Clone(s.Incomplete), []checker.GuaranteeResult{}
-	var failed, decided bool
-	var open []string
-	for i := range s.Rows {
-		row := &s.Rows[i]
-		row.Mark = row.mark()
-		switch o := row.Outcome; {
-		case o == nil:
-			if s.Kind == Verify {
-				open = append(open, row.name()+" was not run")
-			}
-		case row.Control:
-			if !o.failed() {
-				open = append(open, join(": ", "the control "+row.name()+" did not fire", join("; ", o.Reasons...)))
-			}
-		default:
-			s.mergeGuarantees(o.Guarantees)
-			failed = failed || o.failed() && row.Mark != Shared
-			decided = decided || o.passed() || o.failed()
-			if !o.passed() && !o.failed() && s.Kind != Hunt {
-				open = append(open, join(": ", row.name()+" was inconclusive", join("; ", o.Reasons...)))
-			}
-		}
-	}
-	const maxReasons = 10
-	if len(open) > maxReasons {
-		open = append(open[:maxReasons], fmt.Sprintf("and %s more", number(len(open)-maxReasons)))
-	}
-	s.Reasons = append(s.Reasons, open...)
-	if s.Shards != nil && len(s.Shards.Missing) > 0 {
-		s.Reasons = append(s.Reasons, fmt.Sprintf("missing %s of %d", numbered("shard", s.Shards.Missing), s.Shards.Total))
-	}
-	if !decided && len(s.Reasons) == 0 {
-		s.Reasons = []string{"no run reached a verdict"}
-	}
-	switch {
-	case failed:
-		s.Verdict = checker.Fail
-	case len(s.Reasons) > 0:
-		s.Verdict = checker.Inconclusive
-	default:
-		s.Verdict = checker.Pass
-	}
-}
-
-// statusRank orders the statuses as they merge: the higher one wins.
-var statusRank = map[checker.Status]int{checker.Held: 1, checker.Unknown: 2, checker.Violated: 3}
-
-func (s *Summary) mergeGuarantees(guarantees []checker.GuaranteeResult) {
-	for _, g := range guarantees {
-		i := slices.IndexFunc(s.Guarantees, func(m checker.GuaranteeResult) bool { return m.Name == g.Name })
-		if i < 0 {
-			s.Guarantees = append(s.Guarantees, g)
-			continue
-		}
-		merged := &s.Guarantees[i]
-		merged.Checked += g.Checked
-		merged.Violations += g.Violations
-		if statusRank[g.Status] > statusRank[merged.Status] {
-			merged.Status, merged.Reason = g.Status, g.Reason
-		}
-	}
-}
-
-// mark calls a failure shared only if the baseline broke the guarantee of each of its causes,
-// so that an old bug cannot hide a new one in the same test.
-func (r *Row) mark() Mark {
-	switch {
-	case r.Control || r.Baseline == nil:
-		return ""
-	case r.Outcome.passed() && r.Baseline.failed():
-		return Fixed
-	case !r.Outcome.failed():
-		return ""
-	case !r.Baseline.failed() || slices.ContainsFunc(r.Outcome.Causes, func(c Cause) bool { return !r.Baseline.violated(c.Guarantee) }):
-		return New
-	default:
-		return Shared
-	}
-}
-
-func (r *Row) name() string {
-	return cmp.Or(r.Name, join(" ", r.Release, r.Workload, join("+", r.Faults...), fmt.Sprint("seed ", r.Seed)))
-}
-
-func (o *Outcome) passed() bool { return o != nil && o.Verdict == checker.Pass }
-
-func (o *Outcome) failed() bool { return o != nil && o.Verdict == checker.Fail }
-
-func (o *Outcome) violated(name checker.Guarantee) bool {
-	return slices.ContainsFunc(o.Guarantees, func(g checker.GuaranteeResult) bool { return g.Name == name && g.Status == checker.Violated })
 }

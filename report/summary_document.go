@@ -46,16 +46,14 @@ func (s *Summary) document(dir string) document {
 
 func (r summaryReport) sentence() string {
 	marked := map[Mark][]string{}
-	var compared bool
 	var failing []string
 	for _, row := range r.Rows {
 		marked[row.Mark] = append(marked[row.Mark], row.name())
-		compared = compared || row.Baseline != nil
-		if !row.Control && row.Outcome.failed() && row.Mark != Shared {
+		if row.fails() {
 			failing = append(failing, row.name())
 		}
 	}
-	if !compared {
+	if !r.compared() {
 		return guaranteesSentence(r.Verdict, r.Guarantees)
 	}
 	sentence := "No new violation."
@@ -64,7 +62,8 @@ func (r summaryReport) sentence() string {
 	} else if r.Verdict != checker.Pass {
 		sentence = "No new violation was seen, but this is not a pass."
 	}
-	return join(". ", strings.TrimSuffix(sentence, "."), prefixed("Shared with the baseline: ", list(marked[Shared])), prefixed("Fixed: ", list(marked[Fixed]))) + "."
+	return join(". ", strings.TrimSuffix(sentence, "."), prefixed("Perhaps new: ", list(marked[Unclear])),
+		prefixed("Shared with the baseline: ", list(marked[Shared])), prefixed("Fixed: ", list(marked[Fixed]))) + "."
 }
 
 func (r summaryReport) facts() []Fact {
@@ -77,7 +76,7 @@ func (r summaryReport) facts() []Fact {
 		return append(names, o.Build)
 	}
 	for _, row := range r.Rows {
-		all.add(row)
+		all.add(row, r.silentControl(&row))
 		// A row without a baseline among rows that have one mixes both builds.
 		if row.Baseline != nil || len(baselines) == 0 {
 			builds, baselines = note(builds, row.Outcome), note(baselines, row.Baseline)
@@ -86,7 +85,7 @@ func (r summaryReport) facts() []Fact {
 	facts := addFacts(addFacts(nil, "ZooKeeper", builds), "Baseline", baselines)
 	facts = append(facts, r.Facts...)
 	if r.Shards != nil {
-		facts = addFact(facts, "Shards", fmt.Sprintf("%s of %d", cmp.Or(numbered("shard", r.Shards.Present), "none"), r.Shards.Total))
+		facts = addFact(facts, "Holds", fmt.Sprintf("%s of %d", cmp.Or(numbered("shard", r.Shards.Present), "none"), r.Shards.Total))
 	}
 	facts = addFact(facts, "Runs", all.cell().Text)
 	if r.Duration > 0 {
@@ -131,7 +130,7 @@ func (r summaryReport) outcomeCell(o *Outcome, control bool) cell {
 	switch {
 	case control && o.failed():
 		c.Text, c.Tone = "fired, as it should", good
-	case control:
+	case control && r.Kind != Campaign:
 		c.Text, c.Tone = "did not fire", undecided
 	case len(o.Causes) > 0:
 		c.Text += ": " + string(o.Causes[0].Guarantee)
@@ -148,10 +147,10 @@ func issueCell(issue string) cell {
 	return cell{Text: issue, Link: "https://issues.apache.org/jira/browse/" + issue}
 }
 
-var markTones = map[Mark]tone{New: bad, Shared: undecided, Fixed: good}
+var markTones = map[Mark]tone{New: bad, Shared: undecided, Unclear: undecided, Fixed: good}
 
 func (r summaryReport) tests() []block {
-	compared := slices.ContainsFunc(r.Rows, func(row Row) bool { return row.Baseline != nil })
+	compared := r.compared()
 	t := &table{Columns: columns("Test", "Outcome", "Upstream")}
 	if compared {
 		t.Columns = columns("Test", "Candidate", "Baseline", "Change", "Upstream")
@@ -215,7 +214,7 @@ func (r summaryReport) causes() []block {
 			continue
 		}
 		for _, c := range row.Outcome.Causes {
-			at := slices.IndexFunc(groups, func(g group) bool { return g.example.Guarantee == c.Guarantee && g.example.Kind == c.Kind })
+			at := slices.IndexFunc(groups, func(g group) bool { return g.example.alike(c) })
 			if at < 0 {
 				groups = append(groups, group{c, []*Row{row}})
 			} else if g := &groups[at]; g.rows[len(g.rows)-1] != row {
@@ -246,7 +245,7 @@ type tally struct {
 	worst *Outcome
 }
 
-func (t *tally) add(row Row) {
+func (t *tally) add(row Row, silent bool) {
 	switch o := row.Outcome; {
 	case o == nil:
 		t.unreached++
@@ -256,7 +255,7 @@ func (t *tally) add(row Row) {
 		if t.failed++; t.failed == 1 {
 			t.worst = o
 		}
-	case o.passed() && !row.Control:
+	case o.passed() && !silent:
 		t.passed++
 	default:
 		t.undecided++
@@ -270,7 +269,7 @@ func (t *tally) cell() cell {
 		n    int
 		word string
 		tone tone
-	}{{t.failed, "failed", bad}, {t.undecided, "inconclusive", undecided}, {t.passed, "passed", good}, {t.fired, "fired as controls", good}, {t.unreached, "not reached", quiet}} {
+	}{{t.failed, "failed", bad}, {t.undecided, "inconclusive", undecided}, {t.passed, "passed", good}, {t.fired, "fired as intended", good}, {t.unreached, "not reached", quiet}} {
 		if part.n > 0 {
 			c.Text, c.Tone = join(", ", c.Text, number(part.n)+" "+part.word), cmp.Or(c.Tone, part.tone)
 		}
@@ -293,7 +292,7 @@ func (r summaryReport) matrix() []block {
 			releases = append(releases, row.Release)
 		}
 		t := tallies[key][row.Release]
-		t.add(row)
+		t.add(row, r.silentControl(&row))
 		tallies[key][row.Release] = t
 	}
 	matrix := &table{Columns: columns(append([]string{"Workload", "Faults"}, releases...)...)}

@@ -81,12 +81,7 @@ func join(separator string, parts ...string) string {
 }
 
 // prefixed gives nothing for an empty value.
-func prefixed(prefix, value string) string {
-	if value == "" {
-		return ""
-	}
-	return prefix + value
-}
+func prefixed(prefix, value string) string { return when(value != "", prefix+value) }
 
 // clip cuts s to at most limit characters.
 func clip(s string, limit int) string {
@@ -117,4 +112,12 @@ func printableLines(s string) []string {
 		lines[i] = printable(line)
 	}
 	return lines
+}
+
+// when gives text if the condition holds, and otherwise nothing.
+func when(condition bool, text string) string {
+	if !condition {
+		return ""
+	}
+	return text
 }
