@@ -59,8 +59,16 @@ type Options struct {
 	MemoryBudget int64
 }
 
+// The identification of result.json's format.
+const (
+	ResultFormat  = "zkcheck-result"
+	ResultVersion = 1
+)
+
 // Result is the content of result.json.
 type Result struct {
+	Format  string  `json:"format"`
+	Version int     `json:"version"`
 	Verdict Verdict `json:"verdict"`
 	// Reasons say why the verdict is inconclusive.
 	Reasons    []string          `json:"reasons,omitempty"`
@@ -104,6 +112,9 @@ type Finding struct {
 	Time time.Duration `json:"time"`
 	// Witness is a history of its own that still shows the violation.
 	Witness []history.Event `json:"witness"`
+	// Fresh says that the witness is to be checked with Header.Fresh set: it shows the
+	// violation only given that its paths began absent and nothing else changed them.
+	Fresh bool `json:"fresh,omitempty"`
 	// Names gives what Story calls each process of the witness, such as "A".
 	Names map[int]string `json:"names,omitempty"`
 	// Broken is the order that should have held.

@@ -1,0 +1,29 @@
+package checker
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+)
+
+// seconds writes a moment of the run, finely enough to tell early moments apart.
+func seconds(t time.Duration) string {
+	if t < 10*time.Millisecond {
+		return strconv.FormatFloat(t.Seconds(), 'f', -1, 64) + " s"
+	}
+	return fmt.Sprintf("%.3f s", t.Seconds())
+}
+
+// shown writes a value or a path for a sentence: bare if it is one plain word, and never long.
+func shown(text string) string {
+	const longest = 80
+	if len(text) > longest {
+		return fmt.Sprintf("%.*q…", longest, text)
+	}
+	if text == "" || strings.ContainsFunc(text, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }) {
+		return strconv.Quote(text)
+	}
+	return text
+}
