@@ -115,6 +115,8 @@ type Finding struct {
 	// Fresh says that the witness is to be checked with Header.Fresh set: it shows the
 	// violation only given that its paths began absent and nothing else changed them.
 	Fresh bool `json:"fresh,omitempty"`
+	// Jepsen says the same of Header.Jepsen.
+	Jepsen bool `json:"jepsen,omitempty"`
 	// Names gives what Story calls each process of the witness, such as "A".
 	Names map[int]string `json:"names,omitempty"`
 	// Broken is the order that should have held.

@@ -70,6 +70,10 @@ func (h *History) Search(ctx context.Context, b *Budget, level Level) Verdict {
 	return h.newSearch(b, level, everyKey).run(ctx, allSteps).verdict
 }
 
+func (h *History) passesOver(level Level, flaw Flaw) bool {
+	return level < Sequential && flaw.Kind == Phantom && h.Ops[flaw.Op].Role == Read
+}
+
 func (h *History) irregular() bool {
 	return slices.ContainsFunc(h.analyse().keys, func(key keyFacts) bool { return key.irregular })
 }
@@ -78,7 +82,7 @@ func (h *History) irregular() bool {
 func (h *History) schedule(ctx context.Context, level Level) (Verdict, int32) {
 	f := h.analyse()
 	for _, flaw := range f.flaws {
-		if flaw.Kind != Phantom || level >= Sequential || h.Ops[flaw.Op].Role != Read {
+		if !h.passesOver(level, flaw) {
 			return Refuted, flaw.Op
 		}
 	}

@@ -11,6 +11,9 @@ func (s *Sweep) Shower(write int32) int32 { return s.seenBy[write] }
 // Evidence returns the operations that make a read stale at a level.
 func (s *Sweep) Evidence(ctx context.Context, level Level, stale Stale) Witness {
 	needed := s.withSources(stale.Read, stale.Newer, stale.Cause)
+	if read := &s.Ops[stale.Read]; read.Kind == Absent {
+		needed = append(needed, s.keys[read.Key].create)
+	}
 	// What orders the writes may be only that somebody saw them, or saw their versions.
 	var helpers []int32
 	for _, write := range []int32{s.source[stale.Read], stale.Newer} {
@@ -44,6 +47,7 @@ func (h *History) Evidence(flaw Flaw) Witness {
 		}
 		return Witness{Ops: f.withSources(ops...)}
 	}
+	ops = append(ops, f.seenBy[flaw.Op])
 	// A value that nobody wrote is fine as a first one, so show that it was not the first.
 	switch {
 	case h.Starts[h.Ops[flaw.Op].Key] == Nil:
@@ -52,7 +56,7 @@ func (h *History) Evidence(flaw Flaw) Witness {
 	case h.Complete:
 		return Witness{Ops: ops, Complete: true}
 	case !key.missing:
-		ops = append(ops, key.firstValue)
+		ops = append(ops, key.firstValue, f.seenBy[key.firstValue])
 	case key.create != None && f.seenBy[key.create] != key.create:
 		ops = append(ops, f.seenBy[key.create])
 	default:

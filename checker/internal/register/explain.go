@@ -156,7 +156,7 @@ func (e *explainer) changesTo(key int32) []int32 {
 }
 
 // possibleSources returns the writes of the value that an operation saw, but for those that
-// were certainly overwritten before it. If that is all of them, the last shows as much.
+// were certainly overwritten before it. If only open ones are left, it adds the last of those.
 func (e *explainer) possibleSources(index int32, by history.Line) []int32 {
 	op := &e.Ops[index]
 	value, observes := op.observed()
@@ -180,8 +180,8 @@ func (e *explainer) possibleSources(index int32, by history.Line) []int32 {
 			last = change
 		}
 	}
-	if len(sources) == 0 && last != None {
-		return []int32{last}
+	if last != None && !slices.ContainsFunc(sources, func(write int32) bool { return e.Ops[write].Role != Open }) {
+		return append(sources, last)
 	}
 	return sources
 }

@@ -295,8 +295,6 @@ func (f *flow) linkByVersion() {
 		}
 		if f.source[i] = f.pinnedAt(op.Key, op.Version); f.source[i] == None {
 			f.keys[op.Key].irregular = true
-		} else {
-			f.see(f.source[i], int32(i))
 		}
 	}
 }

@@ -61,7 +61,8 @@ func (f *flow) puzzle(ops []int32, floors []history.Line, after map[int32][]int3
 		value, _ := op.observed()
 		m.mayBeFirst = f.Starts[op.Key] == Anything || f.writerOf(op.Key, value) == None
 		if m.cell = renumber(cells, op.Key); int(m.cell) == len(p.first) {
-			p.first = append(p.first, firstCell(f.Starts[op.Key]))
+			first, _ := firstCell(f.Starts[op.Key]).at(f.version[f.firstState(op.Key)], false)
+			p.first = append(p.first, first)
 		}
 		m.number = int32(len(p.moves))
 		p.moves, p.linked = append(p.moves, m), p.linked || len(m.after) > 0

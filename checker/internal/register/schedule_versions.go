@@ -74,6 +74,10 @@ func (s *scheduler) choose(remedies iter.Seq[guess]) wait {
 			guesses = append(guesses, s.basis(e)...)
 			continue
 		}
+		if s.madeAt(g) != None {
+			guesses = append(guesses, g)
+			continue
+		}
 		if s.placed(g.after) {
 			s.rewind(s.nodes[g.after].position)
 		}
@@ -183,18 +187,28 @@ func (s *scheduler) served(n int32) int32 {
 // skipBlocker keeps a version that was seen until all who saw it are placed.
 func (s *scheduler) skipBlocker(n int32) wait {
 	op := s.opOf(n)
+	if create := s.keys[op.Key].create; create != None && !s.placed(create) {
+		return waitFor(create)
+	}
+	if next := s.first(op.Key, pinnedWrites); next != None && s.version[next] <= s.skipsTo(n) {
+		return waitFor(next)
+	}
 	if op.Kind != OtherVersion || s.version[s.state(op.Key).writer] != op.Arg {
 		return ready
 	}
 	return s.readersBlocker(n, op.Key)
 }
 
-func (s *scheduler) placeSkip(n int32) {
-	op := s.opOf(n)
-	version := s.version[s.served(n)] - 1
-	if op.Kind == OtherVersion {
-		version = op.Arg + 1
+// skipsTo returns the version that a skip brings its register to.
+func (s *scheduler) skipsTo(n int32) int32 {
+	if op := s.opOf(n); op.Kind == OtherVersion {
+		return op.Arg + 1
 	}
-	now := s.state(op.Key)
-	s.enter(op.Key, state{node: n, writer: now.writer, version: max(now.version, version)})
+	return s.version[s.served(n)] - 1
+}
+
+func (s *scheduler) placeSkip(n int32) {
+	key := s.opOf(n).Key
+	now := s.state(key)
+	s.enter(key, state{node: n, writer: now.writer, version: max(now.version, s.skipsTo(n))})
 }

@@ -27,12 +27,19 @@ type search struct {
 	floors []history.Line
 	after  map[int32][]int32
 	parts  [][]int32
+	// ignored has the reads that the level passes over.
+	ignored map[int32]bool
 }
 
 // newSearch has a part for each register that is wanted, or a single part with everything if
 // the level ties registers together.
 func (h *History) newSearch(b *Budget, level Level, wanted func(keyFacts) bool) *search {
-	s := &search{flow: h.analyse(), budget: b, after: map[int32][]int32{}}
+	s := &search{flow: h.analyse(), budget: b, after: map[int32][]int32{}, ignored: map[int32]bool{}}
+	for _, flaw := range s.flaws {
+		if h.passesOver(level, flaw) {
+			s.ignored[flaw.Op] = true
+		}
+	}
 	tied := false
 	s.floors = h.constrain(level, func(a, b int32) {
 		s.after[b] = append(s.after[b], a)
@@ -109,7 +116,7 @@ func (s *search) run(ctx context.Context, rounds ...int) finding {
 func (s *search) solve(ctx context.Context, part []int32, steps int) (Verdict, int32, error) {
 	cuts := s.cuts(part)
 	if len(cuts) == 0 {
-		return s.puzzle(part, s.floors, s.after).solve(ctx, s.budget, steps)
+		return s.piece(part, false).solve(ctx, s.budget, steps)
 	}
 	var open []int32
 	from, proved := 0, true
@@ -133,16 +140,19 @@ func (s *search) solve(ctx context.Context, part []int32, steps int) (Verdict, i
 	if proved {
 		return Proved, None, nil
 	}
-	return s.puzzle(part, s.floors, s.after).solve(ctx, s.budget, steps)
+	return s.piece(part, false).solve(ctx, s.budget, steps)
 }
 
-// piece poses part of a register's operations. After a cut, its state is for them to say.
+// piece poses some operations. After a cut, the register's state is for them to say.
 func (s *search) piece(ops []int32, afterCut bool) *puzzle {
-	p := s.puzzle(ops, s.floors, nil)
+	p := s.puzzle(ops, s.floors, s.after)
 	if afterCut {
 		p.first = []cell{{}}
-		for i := range p.moves {
-			p.moves[i].mayBeFirst = true
+	}
+	for i := range p.moves {
+		m := &p.moves[i]
+		if m.mayBeFirst = m.mayBeFirst || afterCut; s.ignored[m.op] {
+			m.Kind = Nothing
 		}
 	}
 	return p
