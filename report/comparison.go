@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"math"
@@ -136,11 +137,8 @@ func (c *ReadComparison) document(dir string) document {
 		}
 	}
 	sentence := join(". ", prefixed("Stale reads under: ", list(stale)), prefixed("No stale read under: ", list(fresh)))
-	if sentence == "" {
-		sentence = "No read completed"
-	}
 	return document{
-		Banner: newBanner(c.Verdict, sentence+".", c.Reasons, c.Warnings),
+		Banner: newBanner(c.Verdict, cmp.Or(sentence, "No read completed")+".", c.Reasons, c.Warnings),
 		Facts:  addFact(runFacts(c.Run), "Partition", "one follower cut off for "+length(c.Partition)+" under each strategy"),
 		Blocks: []block{{Heading: "Strategies", Table: legend}, {Heading: "What fresh reads cost", Chart: chart, Table: figures}},
 	}

@@ -33,8 +33,8 @@ type block struct {
 	Label      string
 	Text       string
 	Items      []string
-	Table      *table
 	Chart      *barChart
+	Table      *table
 	Code       string
 	Link       *cell
 	// Long marks a block that the terminal leaves to the files.

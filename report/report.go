@@ -34,14 +34,23 @@ func ReadResult(path string) (*checker.Result, error) {
 	return readStored[checker.Result](path, resultFormat)
 }
 
-// WriteRun writes every report of one run into dir.
-func WriteRun(dir string, _ *history.History, r *checker.Result) error {
-	run := describeRun(r)
-	return writeFiles(dir,
-		file{ResultFile, func(w io.Writer) error { return JSON(w, r) }},
-		file{MarkdownFile, run.document().markdown},
-		file{JUnitFile, run.junit},
-	)
+// WriteRun writes every report of one run into dir. It quotes the logs that it finds in
+// dir/servers/ID/server.log.
+func WriteRun(dir string, h *history.History, r *checker.Result) error {
+	run, events := describeRun(r), newChronicle(h.Notes)
+	run.explain(dir, events)
+	files := []file{
+		{ResultFile, func(w io.Writer) error { return JSON(w, r) }},
+		{MarkdownFile, run.document().markdown},
+		{JUnitFile, run.junit},
+		{PageFile, runPage{run, newTimeline(h, events, run.Findings)}.html},
+	}
+	for _, f := range run.Findings {
+		if f.Evidence != nil && f.Evidence.Porcupine != "" {
+			files = append(files, file{f.Evidence.Porcupine, func(w io.Writer) error { return checker.Visualize(w, f.Finding) }})
+		}
+	}
+	return writeFiles(dir, files...)
 }
 
 // RebuildSummary rewrites the reports of a summary or a read comparison from dir's result.json.
@@ -62,4 +71,4 @@ func RebuildSummary(dir string) error {
 	return writeFiles(dir, comparison.document(dir).files()...)
 }
 
-func (d document) files() []file { return []file{{MarkdownFile, d.markdown}} }
+func (d document) files() []file { return []file{{MarkdownFile, d.markdown}, {PageFile, d.html}} }

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -36,6 +37,9 @@ type finding struct {
 	Number int
 	// Scope says which guarantees this breaks, where, and how often.
 	Scope string
+	Tone  tone
+	// Evidence is nil where only the result is at hand.
+	Evidence *evidence
 }
 
 func describeRun(r *checker.Result) *runReport {
@@ -53,6 +57,7 @@ func describeRun(r *checker.Result) *runReport {
 		} else if !slices.ContainsFunc(r.Guarantees, func(g checker.GuaranteeResult) bool { return g.Promised && breaks(f, g.Name) }) {
 			group = &groups[1]
 		}
+		described.Tone = group.Tone
 		group.Findings = append(group.Findings, described)
 	}
 	run.Groups = slices.DeleteFunc(groups, func(g findingGroup) bool { return len(g.Findings) == 0 })
@@ -69,7 +74,8 @@ func scope(f checker.Finding) string {
 	if f.Allowed {
 		lead = "Concerns " + broken + "; ZooKeeper allows it."
 	}
-	seen := join(" ", "Seen", count(max(f.Count, 1), "time"), prefixed("on ", numbered("server", f.Servers))) + "."
+	times := cmp.Or(when(f.Count > 1, count(f.Count, "time")), "once")
+	seen := join(" ", "Seen", times, prefixed("on ", numbered("server", f.Servers))) + "."
 	if f.Confirmed {
 		seen += " Porcupine confirms the witness."
 	}
@@ -128,10 +134,7 @@ func buildName(run *history.Run) string {
 	if run == nil {
 		return ""
 	}
-	build := run.Build
-	if build == "" {
-		build = run.Release
-	}
+	build := cmp.Or(run.Build, run.Release)
 	if build == "" || run.ServerVersion == "" {
 		return build + run.ServerVersion
 	}
@@ -142,12 +145,7 @@ func runFacts(run *history.Run) []Fact {
 	if run == nil {
 		return nil
 	}
-	some := func(n int, noun string) string {
-		if n == 0 {
-			return ""
-		}
-		return count(n, noun)
-	}
+	some := func(n int, noun string) string { return when(n > 0, count(n, noun)) }
 	facts := addFact(nil, "ZooKeeper", buildName(run))
 	facts = addFact(facts, "Ensemble", join(", ", some(run.Servers, "server"), some(run.Observers, "observer"), prefixed("backend ", run.Backend)))
 	facts = addFact(facts, "Test", join(", ", prefixed("scenario ", run.Scenario), prefixed("workload ", run.Workload),
@@ -236,5 +234,9 @@ func (r *runReport) document() document {
 }
 
 func (f *finding) blocks() []block {
-	return []block{{Subheading: fmt.Sprintf("%d. %s", f.Number, f.Title), Text: f.Story}, {Text: f.Scope}}
+	blocks := []block{{Subheading: fmt.Sprintf("%d. %s", f.Number, f.Title), Text: f.Story}, {Text: f.Scope}}
+	if f.Evidence != nil {
+		blocks = append(blocks, f.Evidence.blocks()...)
+	}
+	return blocks
 }
