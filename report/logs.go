@@ -25,11 +25,11 @@ const (
 // logClues are what ZooKeeper logs at the turning points of a recovery, most telling first.
 // A line that has none is left out, unless it is a warning, an error or names a zxid of the witness.
 var logClues = [][]string{
-	{"Truncating log", "Sending TRUNC", "Sending DIFF", "Sending snapshot", "Sending SNAP", "Getting a diff", "Getting a snapshot",
-		"Synchronizing with", "Using committedLog", "Use txnlog", "Refusing session", "Got zxid", "igest mismatch", "Digests are not matching",
-		"out of order", "ommitted proposal cached", "is less than our"},
+	{"Truncating log", "Sending TRUNC", "Sending DIFF", "Sending snapshot", "Getting a diff", "Getting a snapshot",
+		"Synchronizing with", "Using committedLog", "Use txnlog", "Refusing session", "Got zxid", "digest mismatch", "Digests are not matching",
+		"out of order", "is less than our"},
 	{"LEADING", "FOLLOWING", "OBSERVING", "Have quorum of supporters", "Snapshotting", "Reading snapshot", "received NEWLEADER",
-		"Set the current epoch", "New election", "Expiring session", "Shutdown called", "hutting down the leader"},
+		"Set the current epoch", "New election", "Expiring session", "Shutdown called"},
 }
 
 // A logExcerpt is the lines of one server's log that bear most on one finding.
