@@ -1,0 +1,238 @@
+package campaign
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/zkcheck/zkcheck/checker"
+	"github.com/zkcheck/zkcheck/internal/progress"
+	"github.com/zkcheck/zkcheck/nemesis"
+	"github.com/zkcheck/zkcheck/nemesis/explore"
+	"github.com/zkcheck/zkcheck/report"
+)
+
+// DefaultHuntBudget is how long a hunt searches unless told otherwise.
+const DefaultHuntBudget = 10 * time.Minute
+
+// chainsPerTry bounds an ensemble's life: its whole history is checked after every chain.
+const chainsPerTry = 25
+
+// HuntSpec describes a hunt.
+type HuntSpec struct {
+	Release, Backend string
+	Settings         map[string]string
+	// Servers zero tries ensembles of three and of five.
+	Servers int
+	// Budget bounds the search. Shrinking comes on top.
+	Budget    time.Duration
+	Seed      int64
+	Parallel  int
+	KeepGoing bool
+	NoShrink  bool
+	Out       string
+}
+
+type hunt struct {
+	HuntSpec
+	printer  *progress.Printer
+	coverage *explore.Coverage
+	began    time.Time
+
+	mu         sync.Mutex
+	started    int
+	rows       []report.Row
+	violating  int
+	firstFound time.Duration
+}
+
+// Hunt searches for a violation of a promised guarantee, and shrinks one finding of each kind.
+// It returns the summary and its folder.
+func Hunt(ctx context.Context, spec HuntSpec, printer *progress.Printer) (*report.Summary, string, error) {
+	spec.Seed, spec.Budget = cmp.Or(spec.Seed, NewSeed()), cmp.Or(spec.Budget, DefaultHuntBudget)
+	if spec.Budget < 0 || spec.Parallel < 0 {
+		return nil, "", errors.New("the budget and the number of ensembles must be above zero")
+	}
+	spec.Parallel = cmp.Or(spec.Parallel, idleEnsembles())
+	h := &hunt{HuntSpec: spec, printer: printer, coverage: explore.NewCoverage()}
+	first, err := h.trySpec(1).plan()
+	if err != nil {
+		return nil, "", err
+	}
+	if err := fetch(ctx, first, printer); err != nil {
+		return nil, "", err
+	}
+	if h.Out, err = claimFolder(spec.Out, "hunt", report.ResultFile); err != nil {
+		return nil, "", err
+	}
+	printer.Say(fmt.Sprintf("Hunting in %s with %d ensembles for up to %s; seed %d", first.release, h.Parallel, h.Budget, h.Seed))
+	h.began = time.Now()
+	searchErr := h.search(ctx)
+	summary := h.summary(first)
+	if searchErr != nil {
+		summary.Incomplete = append(summary.Incomplete, searchErr.Error())
+	} else if ctx.Err() != nil {
+		summary.Incomplete = append(summary.Incomplete, "the hunt was interrupted")
+	}
+	save := func() error {
+		summary.Duration = time.Since(h.began)
+		summary.Conclude()
+		return report.WriteSummary(h.Out, summary)
+	}
+	if err := save(); err != nil || searchErr != nil && h.violating == 0 {
+		return nil, "", cmp.Or(searchErr, err)
+	}
+	if !h.NoShrink {
+		h.shrinkFindings(ctx, summary)
+	}
+	return summary, h.Out, save()
+}
+
+// trySpec is the run of the numbered try. Its steps are made up as it goes.
+func (h *hunt) trySpec(number int) Spec {
+	settings := explore.Settings()
+	maps.Copy(settings, h.Settings)
+	// Some recoveries need two servers behind while the rest go on, but three are much quicker.
+	servers := [...]int{5, 3, 3}[number%3]
+	return Spec{
+		Release: h.Release, Backend: h.Backend, Servers: cmp.Or(h.Servers, servers), Settings: settings,
+		Seed: h.Seed*1000 + int64(number), Script: &nemesis.Scenario{}, Out: filepath.Join(h.Out, tryName(number)),
+	}
+}
+
+func tryName(number int) string { return fmt.Sprintf("try-%03d", number) }
+
+func (h *hunt) search(ctx context.Context) error {
+	ctx, stop := context.WithTimeout(ctx, h.Budget)
+	defer stop()
+	defer h.printer.Track(func() string {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		return fmt.Sprintf("%d episodes, %d kinds of recovery, %d violating runs; %s left", h.coverage.Episodes(),
+			len(h.coverage.Recoveries()), h.violating, max(h.Budget-time.Since(h.began), 0).Round(time.Second))
+	})()
+	hunters, ctx := errgroup.WithContext(ctx)
+	for range h.Parallel {
+		hunters.Go(func() error {
+			for ctx.Err() == nil {
+				found, err := h.try(ctx)
+				if err != nil && ctx.Err() == nil {
+					return err
+				}
+				if found && !h.KeepGoing {
+					stop()
+				}
+			}
+			return nil
+		})
+	}
+	return hunters.Wait()
+}
+
+// try explores on one new ensemble until it shows a violation or has grown old.
+func (h *hunt) try(ctx context.Context) (found bool, err error) {
+	h.mu.Lock()
+	h.started++
+	number := h.started
+	h.mu.Unlock()
+	p, err := h.trySpec(number).plan()
+	if err != nil {
+		return false, err
+	}
+	t, err := p.begin(ctx, nil)
+	if err != nil {
+		return false, err
+	}
+	explorer := explore.New(t.runner, h.coverage, p.Seed)
+	for chain := 0; chain < chainsPerTry && !found && err == nil; chain++ {
+		if err = explorer.Chain(ctx); err == nil {
+			found, err = t.violated(ctx)
+		}
+	}
+	if ctx.Err() == nil {
+		t.afterPlay(ctx, err)
+	}
+	outcome, err := t.conclude(ctx)
+	if err != nil {
+		return false, err
+	}
+	found = outcome.Result.Verdict == checker.Fail
+	if outcome.Result.Verdict == checker.Pass {
+		err = keepOnlyResult(outcome.Dir)
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	row := report.Row{
+		Name: tryName(number), About: fmt.Sprintf("%d servers, %d steps", p.Servers, len(t.runner.Performed())),
+		Seed: p.Seed, Outcome: report.NewOutcome(tryName(number), outcome.Result),
+	}
+	h.rows = append(h.rows, row)
+	if found {
+		h.violating++
+		h.firstFound = cmp.Or(h.firstFound, time.Since(h.began))
+		h.printer.Say(fmt.Sprintf("Found in %s: %s", row.Name, row.Outcome.Causes[0].Title))
+	}
+	return found, err
+}
+
+// violated checks what has been recorded so far.
+func (t *trial) violated(ctx context.Context) (bool, error) {
+	if err := t.Recorder.Flush(); err != nil {
+		return false, err
+	}
+	_, result, err := checkFolder(ctx, t.dir)
+	return err == nil && result.Verdict == checker.Fail, err
+}
+
+func (h *hunt) summary(first *plan) *report.Summary {
+	slices.SortFunc(h.rows, func(a, b report.Row) int { return cmp.Compare(a.Seed, b.Seed) })
+	command := fmt.Sprintf("zkcheck hunt --zookeeper %s --backend %s --budget %s --seed %d", ShellQuote(first.release.String()), first.Backend, h.Budget, h.Seed)
+	for _, key := range slices.Sorted(maps.Keys(h.Settings)) {
+		command += " --zk-config " + ShellQuote(key+"="+h.Settings[key])
+	}
+	if h.Servers != 0 {
+		command += " --servers " + strconv.Itoa(h.Servers)
+	}
+	if h.KeepGoing {
+		command += " --keep-going"
+	}
+	summary := &report.Summary{Kind: report.Hunt, Started: h.began, Command: command, Rows: h.rows, Facts: []report.Fact{
+		{Label: "Episodes", Value: strconv.Itoa(h.coverage.Episodes())},
+		{Label: "Violating runs", Value: strconv.Itoa(h.violating)},
+	}}
+	if h.violating > 0 {
+		summary.Facts = append(summary.Facts, report.Fact{Label: "First found after", Value: h.firstFound.Round(time.Second).String()})
+	}
+	recoveries := h.coverage.Recoveries()
+	for _, name := range slices.Sorted(maps.Keys(recoveries)) {
+		summary.Coverage = append(summary.Coverage, report.Coverage{Name: name, Count: recoveries[name]})
+	}
+	return summary
+}
+
+func (h *hunt) shrinkFindings(ctx context.Context, summary *report.Summary) {
+	shrunk := map[string]bool{}
+	for i := range summary.Rows {
+		row := &summary.Rows[i]
+		if row.Outcome.Verdict != checker.Fail || shrunk[row.Outcome.Causes[0].Kind] || ctx.Err() != nil {
+			continue
+		}
+		h.printer.Say("Shrinking " + row.Name)
+		var err error
+		if row.Shrunk, err = Shrink(ctx, ShrinkSpec{Dir: filepath.Join(h.Out, row.Name), Parallel: h.Parallel}, h.printer); err != nil {
+			summary.Warnings = append(summary.Warnings, fmt.Sprintf("%s was not shrunk: %v", row.Name, err))
+			continue
+		}
+		shrunk[row.Outcome.Causes[0].Kind] = true
+		row.Shrunk.File = row.Name + "/" + filepath.Base(row.Shrunk.File)
+	}
+}
