@@ -65,7 +65,7 @@ func NewPercentiles(samples []time.Duration) Percentiles {
 // WriteComparison writes result.json, report.html and report.md into dir.
 func WriteComparison(dir string, c *ReadComparison) error {
 	result := file{ResultFile, func(w io.Writer) error {
-		return encodeJSON(w, storedComparison{stamp{comparisonFormat, formatVersion}, c})
+		return encodeJSON(w, storedComparison{comparisonFormat, c})
 	}}
 	return writeFiles(dir, append(c.document(dir).files(), result)...)
 }

@@ -26,7 +26,9 @@ func Terminal(w io.Writer, r *checker.Result, color bool) error {
 
 // JSON writes r in the form of result.json.
 func JSON(w io.Writer, r *checker.Result) error {
-	return encodeJSON(w, storedResult{stamp{resultFormat, formatVersion}, r})
+	stored := *r
+	stored.Format, stored.Version = resultFormat.Format, resultFormat.Version
+	return encodeJSON(w, stored)
 }
 
 // ReadResult reads the result.json of one run.

@@ -79,7 +79,7 @@ func newSample(t *testing.T, extra string) sample {
 	kept, lost := checker.NodeState{Exists: true, Value: second.Value, Version: 1}, checker.NodeState{Exists: true, Value: first.Value}
 	names, broken := map[int]string{0: "A" + extra, 1: "B", 2: "the audit"}, &checker.Order{Before: 1, After: 3, Label: "should have seen R2" + extra}
 	return sample{h, &checker.Result{
-		Verdict: checker.Fail, Run: run, Warnings: []string{"the last line is torn" + extra},
+		Format: checker.ResultFormat, Version: checker.ResultVersion, Verdict: checker.Fail, Run: run, Warnings: []string{"the last line is torn" + extra},
 		Guarantees: []checker.GuaranteeResult{
 			{Name: checker.MonotonicReads, Promised: true, Status: checker.Held, Checked: 48211},
 			{Name: checker.Durability, Promised: true, Status: checker.Violated, Checked: 2, Violations: 1},

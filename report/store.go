@@ -15,12 +15,11 @@ import (
 	"github.com/zkcheck/zkcheck/checker"
 )
 
-// The kinds of result.json, and the version that all of them share.
-const (
-	resultFormat     = "zkcheck-result"
-	summaryFormat    = "zkcheck-summary"
-	comparisonFormat = "zkcheck-read-comparison"
-	formatVersion    = 1
+// The kinds of result.json.
+var (
+	resultFormat     = stamp{checker.ResultFormat, checker.ResultVersion}
+	summaryFormat    = stamp{"zkcheck-summary", 1}
+	comparisonFormat = stamp{"zkcheck-read-comparison", 1}
 )
 
 // ErrOtherFormat says that a result.json is sound, but not of the kind asked for: a run's
@@ -30,11 +29,6 @@ var ErrOtherFormat = errors.New("another kind of result")
 type stamp struct {
 	Format  string `json:"format"`
 	Version int    `json:"version"`
-}
-
-type storedResult struct {
-	stamp
-	*checker.Result
 }
 
 type storedSummary struct {
@@ -47,13 +41,13 @@ type storedComparison struct {
 	*ReadComparison
 }
 
-func encodeJSON[T storedResult | storedSummary | storedComparison](w io.Writer, stored T) error {
+func encodeJSON[T checker.Result | storedSummary | storedComparison](w io.Writer, stored T) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(stored)
 }
 
-func readStored[T checker.Result | Summary | ReadComparison](path, format string) (*T, error) {
+func readStored[T checker.Result | Summary | ReadComparison](path string, want stamp) (*T, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
@@ -68,10 +62,10 @@ func readStored[T checker.Result | Summary | ReadComparison](path, format string
 	switch {
 	case found.Format == "":
 		return nil, fmt.Errorf(`%s is not a zkcheck result: it has no "format"`, path)
-	case found.Format != format:
-		return nil, fmt.Errorf("%s holds %w: %q, not %q", path, ErrOtherFormat, found.Format, format)
-	case found.Version > formatVersion:
-		return nil, fmt.Errorf("%s has format version %d, and this zkcheck reads up to %d: upgrade zkcheck", path, found.Version, formatVersion)
+	case found.Format != want.Format:
+		return nil, fmt.Errorf("%s holds %w: %q, not %q", path, ErrOtherFormat, found.Format, want.Format)
+	case found.Version > want.Version:
+		return nil, fmt.Errorf("%s has format version %d, and this zkcheck reads up to %d: upgrade zkcheck", path, found.Version, want.Version)
 	}
 	stored := new(T)
 	if err := json.Unmarshal(data, stored); err != nil {

@@ -140,7 +140,7 @@ func NewOutcome(dir string, r *checker.Result) *Outcome {
 
 // WriteSummary writes result.json, report.html and report.md into dir. Call Conclude first.
 func WriteSummary(dir string, s *Summary) error {
-	result := file{ResultFile, func(w io.Writer) error { return encodeJSON(w, storedSummary{stamp{summaryFormat, formatVersion}, s}) }}
+	result := file{ResultFile, func(w io.Writer) error { return encodeJSON(w, storedSummary{summaryFormat, s}) }}
 	return writeFiles(dir, append(s.document(dir).files(), result)...)
 }
 
