@@ -70,8 +70,8 @@ func (r *ednReader) peek() (byte, error) {
 		case c == '\n':
 			r.line++
 			inComment = false
-		case c == ';':
-			inComment = true
+		case c == ';' || c == '\r':
+			inComment = c == ';'
 		case !inComment && !isEDNSpace(c):
 			return c, r.in.UnreadByte()
 		}

@@ -12,7 +12,11 @@ import (
 // registerPath names the one register of a Jepsen history that has no keys.
 const registerPath = "/register"
 
-var errKeyed = errors.New("the values are [key value] tuples: check a keyed history with --independent")
+var (
+	errKeyed       = errors.New("the values are [key value] tuples: check a keyed history with --independent")
+	errNotAHistory = errors.New("not a history: " + headerRule + ", unless the file is Jepsen's history.edn or jepsen.log")
+	errLogCutShort = errors.New("the operation is cut short: want a process, :type, :f and value")
+)
 
 // jepsenOp is the fields of one of Jepsen's operations, as EDN text.
 type jepsenOp struct {
@@ -114,36 +118,43 @@ func (j *jepsenImporter) readMap(r *ednReader) error {
 // loadLog reads the operations in jepsen.log or history.txt, and passes over the other lines.
 func loadLog(in *input, o LoadOptions) (*History, error) {
 	j := newJepsenImporter(in, o)
-	var text strings.Reader
-	r := &ednReader{in: &text}
+	var r ednReader
 	for line, last := in.skipped+1, false; !last; line++ {
 		content, err := in.readLine()
-		if last = errors.Is(err, io.EOF); err != nil && !last {
-			return nil, &LineError{line, err}
+		if last = errors.Is(err, io.EOF); err == nil || last {
+			err = j.readLogLine(&r, content, line)
 		}
-		op, value, isOp := splitLogLine(content)
-		if !isOp {
-			continue
-		}
-		text.Reset(value)
-		if op.value, err = r.read(); errors.Is(err, io.EOF) {
-			if last {
-				j.warn(tornWarning, line)
-				break
-			}
-			err = errors.New("the operation is cut short: want a process, :type, :f and value")
-		}
-		if err == nil {
-			err = j.add(op, line)
-		}
-		if err != nil {
+		if last && errors.Is(err, errLogCutShort) {
+			j.warn(tornWarning, line)
+		} else if err != nil {
 			return nil, &LineError{line, err}
 		}
 	}
 	if j.count == 0 {
-		return nil, &LineError{in.skipped + 1, errors.New("not a history: " + headerRule + ", or else the file must be Jepsen's history.edn or jepsen.log")}
+		return nil, &LineError{in.skipped + 1, errNotAHistory}
 	}
 	return j.finish(), nil
+}
+
+func (j *jepsenImporter) readLogLine(r *ednReader, content string, line int) error {
+	// A carriage return alone also ends an entry, or the value would be all that is read of the rest.
+	for entry := range strings.SplitSeq(content, "\r") {
+		op, value, isOp := splitLogLine(entry)
+		if !isOp {
+			continue
+		}
+		r.in = strings.NewReader(value)
+		var err error
+		if op.value, err = r.read(); errors.Is(err, io.EOF) {
+			return errLogCutShort
+		} else if err != nil {
+			return err
+		}
+		if err := j.add(op, line); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // splitLogLine finds "3 :ok :read 1", alone or after the name of the logger that prints it.

@@ -44,21 +44,23 @@ func TestJepsenForms(t *testing.T) {
 	}
 	const clutter = `, :error #object[a.B 0x1 "c"], :e [\} \, #"a\"" ##Inf #'x/y #:k{:a 1} #_ 1 #inst "2020"] #_ :gone}` + "\n"
 	forms := map[string]string{
-		"maps":        ednSample,
-		"vector":      "; a comment\n[" + ednSample + "]",
-		"one line":    "(" + strings.ReplaceAll(ednSample, "\n", "") + ")",
-		"pretty":      strings.ReplaceAll(ednSample, ",", " ; }\n"),
-		"records":     strings.ReplaceAll(ednSample, "{:type", "#jepsen.history.Op{:type"),
-		"clutter":     "#_ {}\n" + strings.ReplaceAll(ednSample, "}\n", clutter),
-		"log":         logSample,
-		"newer log":   strings.ReplaceAll(logSample, "INFO  jepsen.util -", "2024-01-01 10:00:00,000{GMT}\tINFO\t[jepsen worker 0] jepsen.print:"),
-		"bracketed":   strings.ReplaceAll(logSample, "INFO  jepsen.util -", "[2017-03-30 10:00:00,000] jepsen worker 0 - jepsen.util"),
-		"history.txt": strings.ReplaceAll(logSample, "INFO  jepsen.util - ", ""),
+		"maps":          ednSample,
+		"vector":        "; a comment\n[" + ednSample + "]",
+		"comment to CR": "; a comment\r" + ednSample,
+		"one line":      "(" + strings.ReplaceAll(ednSample, "\n", "") + ")",
+		"pretty":        strings.ReplaceAll(ednSample, ",", " ; }\n"),
+		"records":       strings.ReplaceAll(ednSample, "{:type", "#jepsen.history.Op{:type"),
+		"clutter":       "#_ {}\n" + strings.ReplaceAll(ednSample, "}\n", clutter),
+		"log":           logSample,
+		"newer log":     strings.ReplaceAll(logSample, "INFO  jepsen.util -", "2024-01-01 10:00:00,000{GMT}\tINFO\t[jepsen worker 0] jepsen.print:"),
+		"bracketed":     strings.ReplaceAll(logSample, "INFO  jepsen.util -", "[2017-03-30 10:00:00,000] jepsen worker 0 - jepsen.util"),
+		"history.txt":   strings.ReplaceAll(logSample, "INFO  jepsen.util - ", ""),
 	}
 	for format, text := range map[string]string{"edn": ednSample, "log": logSample} {
 		for name, saved := range savedForms(text) {
 			forms[format+" "+name] = saved
 		}
+		forms[format+" CR"] = strings.ReplaceAll(text, "\n", "\r")
 	}
 	for name, text := range forms {
 		t.Run(name, func(t *testing.T) {

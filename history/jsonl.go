@@ -114,6 +114,9 @@ func loadJSONL(in *input) (*History, error) {
 const headerRule = `the first line must be the header {"format":"` + FormatName + `","version":1}`
 
 func parseHeader(line string) (Header, error) {
+	if strings.HasPrefix(line, "[") {
+		return Header{}, errors.New("a history is one JSON object a line, not an array: convert it with jq -c '.[]'")
+	}
 	var s scanner
 	s.start([]byte(line))
 	s.value()
@@ -121,20 +124,25 @@ func parseHeader(line string) (Header, error) {
 		return Header{}, fmt.Errorf("%s: %w", headerRule, err)
 	}
 	// A newer version may have changed the other fields, so its number comes before their errors.
-	var header Header
-	err := json.Unmarshal([]byte(line), &header)
-	switch {
-	case !strings.EqualFold(header.Format, FormatName):
-		return header, fmt.Errorf("%s, not %s", headerRule, excerpt(strings.TrimSpace(line)))
-	case header.Version > FormatVersion:
-		return header, fmt.Errorf("format version %d is newer than this zkcheck reads (%d): upgrade zkcheck",
-			header.Version, FormatVersion)
-	case err != nil:
-		return header, fmt.Errorf("bad header: %w", err)
-	case header.Version < 1:
-		return header, fmt.Errorf("no valid version: %s", headerRule)
+	var loose struct {
+		Header
+		Version json.Number `json:"version"` // also takes "1" and 1.0
 	}
-	return header, nil
+	err := json.Unmarshal([]byte(line), &loose)
+	version, _ := loose.Version.Float64()
+	switch {
+	case !strings.EqualFold(loose.Format, FormatName):
+		return Header{}, fmt.Errorf("%s, not %s", headerRule, excerpt(strings.TrimSpace(line)))
+	case version > FormatVersion:
+		return Header{}, fmt.Errorf("format version %v is newer than this zkcheck reads (%d): upgrade zkcheck",
+			version, FormatVersion)
+	case err != nil:
+		return Header{}, fmt.Errorf("bad header: %w", err)
+	case version < 1:
+		return Header{}, fmt.Errorf("no valid version: %s", headerRule)
+	}
+	loose.Header.Version = int(version)
+	return loose.Header, nil
 }
 
 func (l *jsonlLoader) work() {

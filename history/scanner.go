@@ -39,7 +39,7 @@ func (s *scanner) finish() error {
 	case s.err != nil:
 		return fmt.Errorf("bad JSON: %s", strings.TrimPrefix(s.err.Error(), "jsontext: "))
 	case strings.TrimLeft(s.line[s.tokens.InputOffset():], " \t\r\n") != "":
-		return errors.New("text follows the JSON object: each event needs a line of its own")
+		return errors.New("text follows the JSON object: each event needs a line of its own, ended by LF or CRLF")
 	}
 	return nil
 }
