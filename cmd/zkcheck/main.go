@@ -60,6 +60,9 @@ set-up; 3 inconclusive.`,
 
 		newReportCommand(),
 
+		newVerifyCommand(),
+		newCampaignCommand(),
+		newMergeCommand(),
 		newHuntCommand(),
 		newShrinkCommand(),
 
