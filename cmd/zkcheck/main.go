@@ -57,7 +57,8 @@ set-up; 3 inconclusive.`,
 	})
 	root.AddCommand(
 		newRunCommand(),
-
+		newCheckCommand(),
+		newExportCommand(),
 		newReportCommand(),
 
 		newVerifyCommand(),
