@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sort"
 	"strings"
 	"time"
 
@@ -20,6 +21,8 @@ type chronicle struct {
 	roles  []*tenure
 	syncs  []*zabSync
 	steps  []step
+	// refusals are the handshakes that a server turned down.
+	refusals []*history.Event
 }
 
 type fault struct {
@@ -45,6 +48,8 @@ type zabSync struct {
 	kind     string
 	packets  []string
 	finished bool
+	// had is the last zxid that the learner had logged.
+	had history.Zxid
 }
 
 type step struct {
@@ -73,6 +78,10 @@ func newChronicle(notes []history.Note) *chronicle {
 			c.addPacket(e, syncs)
 			if e.Name == "NEWLEADER" {
 				epochs[e.Server], epochs[e.Peer] = e.Zxid.Epoch(), e.Zxid.Epoch()
+			}
+		case history.SessionNote:
+			if e.Event == history.Refused {
+				c.refusals = append(c.refusals, e)
 			}
 		case history.StepNote:
 			s := step{e.Time, len(c.steps) + 1, e.Detail, e.Event == history.Unreached}
@@ -120,6 +129,9 @@ func (c *chronicle) addPacket(e *history.Event, byLearner map[int]*zabSync) {
 	case len(s.packets) < maxParts:
 		s.packets = append(s.packets, e.Name)
 	}
+	if e.Name == "ACKEPOCH" {
+		s.had = e.Zxid
+	}
 	s.finished = e.Name == "UPTODATE"
 }
 
@@ -144,7 +156,8 @@ func (t *tenure) text() string {
 }
 
 func (s *zabSync) text() string {
-	return fmt.Sprintf("%s syncs %s: %s%s", server(s.leader), server(s.learner), strings.Join(s.packets, ", "), when(!s.finished, "; never reached UPTODATE"))
+	return fmt.Sprintf("%s syncs %s%s: %s%s", server(s.leader), server(s.learner), zxid(", whose log ends at ", s.had),
+		strings.Join(s.packets, ", "), when(!s.finished, "; never reached UPTODATE"))
 }
 
 func (s step) label() string { return fmt.Sprint("step ", s.number) }
@@ -164,12 +177,21 @@ func (c *chronicle) inForce(p period) []*fault {
 // An entry is a line of what led to a finding.
 type entry struct {
 	At time.Duration
-	// Kind is step, fault, role, zab, client or gap; Label is what the reader sees of it.
+	// Kind is step, fault, role, zab, session, client or gap; Label is what the reader sees of it.
 	Kind, Label, Text string
 	Tone              tone
 }
 
-// entries tells what happened within p, in order.
+// stepAt returns the words of the step that was under way at t.
+func (c *chronicle) stepAt(t time.Duration) string {
+	begun := sort.Search(len(c.steps), func(i int) bool { return c.steps[i].at > t })
+	if begun == 0 {
+		return ""
+	}
+	return c.steps[begun-1].text
+}
+
+// entries tells what happened within p. It leaves out a fault where a step says the same.
 func (c *chronicle) entries(p period) []entry {
 	var all []entry
 	add := func(at time.Duration, kind, label string, t tone, text func() string) {
@@ -181,8 +203,22 @@ func (c *chronicle) entries(p period) []entry {
 		add(s.at, "step", s.label(), "", s.words)
 	}
 	for _, f := range c.faults {
-		add(f.start, "fault", "fault", "", f.text)
-		add(f.end, "fault", "healed", "", f.text)
+		if c.stepAt(f.start) != f.text() {
+			add(f.start, "fault", "fault", "", f.text)
+		}
+		if f.end != forever && !strings.Contains(c.stepAt(f.end), f.text()) {
+			add(f.end, "fault", "healed", "", f.text)
+		}
+	}
+	// A client retries, so only the first refusal of each session by each server is told.
+	refused := map[[2]int]bool{}
+	for _, e := range c.refusals {
+		if key := [2]int{e.Process, e.Server}; p.holds(e.Time) && !refused[key] && e.Zxid != 0 {
+			refused[key] = true
+			add(e.Time, "session", "refused", "", func() string {
+				return fmt.Sprintf("%s refuses %s, which has seen zxid %s", server(e.Server), cmp.Or(e.Name, "session "+e.Session.String()), e.Zxid)
+			})
+		}
 	}
 	for _, t := range c.roles {
 		add(t.start, "role", "role", "", t.text)

@@ -14,7 +14,7 @@ const (
 	maxExplained  = 25 // findings that get evidence
 	maxEntries    = 90
 	maxLineLength = 400
-	// A scenario of up to so many steps is told from its first.
+	// A scenario of up to so many steps is told whole.
 	maxWholeScenario = 40
 	// runUp is how much is told of the time before a witness and its faults began.
 	runUp = time.Second
@@ -37,15 +37,16 @@ type evidence struct {
 // explain adds evidence to the findings.
 func (r *runReport) explain(dir string, c *chronicle) {
 	explained := r.Findings[:min(len(r.Findings), maxExplained)]
+	scripted := r.Result.Run != nil && r.Result.Run.Scenario != "" && len(c.steps) <= maxWholeScenario
 	for _, f := range explained {
-		f.Evidence = newEvidence(f, c)
+		f.Evidence = newEvidence(f, c, scripted)
 	}
 	if run := r.Result.Run; run != nil {
 		r.Banner.Notices = addFacts(r.Banner.Notices, "Warning", excerptLogs(dir, run.Started, explained))
 	}
 }
 
-func newEvidence(f *finding, c *chronicle) *evidence {
+func newEvidence(f *finding, c *chronicle, scripted bool) *evidence {
 	e := &evidence{Witness: newWitness(f.Finding), Trees: treeTable(f.Trees), witnessed: period{f.Time, f.Time}}
 	if f.Confirmed {
 		e.Porcupine = fmt.Sprintf("porcupine-%d.html", f.Number)
@@ -63,8 +64,8 @@ func newEvidence(f *finding, c *chronicle) *evidence {
 		e.told.from = min(e.told.from, fault.start)
 	}
 	e.told.from -= runUp
-	if n := len(c.steps); n > 0 && n <= maxWholeScenario && !f.Allowed {
-		e.told.from = min(e.told.from, c.steps[0].at)
+	if scripted {
+		e.told = period{-forever, forever}
 	}
 	if e.Entries = c.entries(e.told); len(e.Entries) > 0 {
 		e.Entries = abridge(append(e.Entries, e.witnessEntries(f.Tone)...))

@@ -18,6 +18,8 @@ import (
 const (
 	maxLogLines = 16 // for each server and finding
 	logTime     = "2006-01-02T15:04:05.000Z"
+	// routineWarning is logged for every connection of the client library.
+	routineWarning = "Connection request from old client"
 	// A server may log the cause of a reply just after sending it.
 	logGrace = 200 * time.Millisecond
 )
@@ -26,9 +28,9 @@ const (
 // A line that has none is left out, unless it is a warning, an error or names a zxid of the witness.
 var logClues = [][]string{
 	{"Truncating log", "Sending TRUNC", "Sending DIFF", "Sending snapshot", "Getting a diff", "Getting a snapshot",
-		"Synchronizing with", "Using committedLog", "Use txnlog", "Refusing session", "Got zxid", "digest mismatch", "Digests are not matching",
+		"Synchronizing with", "Using committedLog", "Use txnlog", "Refusing session", "digest mismatch", "Digests are not matching",
 		"out of order", "is less than our"},
-	{"LEADING", "FOLLOWING", "OBSERVING", "Have quorum of supporters", "Snapshotting", "Reading snapshot", "received NEWLEADER",
+	{"LEADING", "FOLLOWING", "OBSERVING", "Have quorum of supporters", "Snapshotting", "Reading snapshot", "Snapshot loaded", "received NEWLEADER",
 		"Set the current epoch", "New election", "Expiring session", "Shutdown called"},
 }
 
@@ -101,9 +103,6 @@ func newLogExcerpt(id int, f *finding) *logExcerpt {
 	e := f.Evidence
 	x := &logExcerpt{Server: id, Involved: len(f.Servers) == 0 || slices.Contains(f.Servers, id), repeats: map[string]int{},
 		within: period{e.witnessed.from - logGrace, e.witnessed.to + logGrace}}
-	if f.Allowed {
-		x.within.from = e.told.from
-	}
 	for _, b := range e.Witness.Boxes {
 		if b.last.Zxid != 0 {
 			x.zxids = append(x.zxids, []byte(b.last.Zxid.String()))
@@ -188,7 +187,7 @@ func (x *logExcerpt) clue(text []byte) (clue string, rank int) {
 		return "zxid", len(logClues) - 1
 	case bytes.HasPrefix(text, []byte("ERROR")):
 		return "ERROR", len(logClues) - 1
-	case bytes.HasPrefix(text, []byte("WARN")):
+	case bytes.HasPrefix(text, []byte("WARN")) && !bytes.Contains(text, []byte(routineWarning)):
 		return "WARN", len(logClues)
 	}
 	return "", 0
