@@ -73,18 +73,15 @@ func (c *valueCheck) countCases() map[Guarantee]int {
 	for i := range c.Ops {
 		if op := &c.Ops[i]; op.Kind != register.Nothing && (i+1 == len(c.Ops) || c.Ops[i+1].Origin != op.Origin) {
 			byRole[op.Role]++
-		} else if op.Role == register.Sync {
-			byRole[op.Role]++
 		}
 	}
 	reads, updates := byRole[register.Read], byRole[register.Update]+byRole[register.Refusal]
 	cases := map[Guarantee]int{Linearizability: reads + updates}
 	if !c.h.Jepsen {
 		cases = map[Guarantee]int{Linearizability: reads, SequentialConsistency: reads, LinearizableWrites: updates}
+		byLevel := c.Cases()
 		for _, g := range []Guarantee{FIFOOrder, ReadYourWrites, MonotonicReads, BarrierReads, SyncReads} {
-			if g != SyncReads || byRole[register.Sync] > 0 {
-				cases[g] = c.Cases(levels[g])
-			}
+			cases[g] = byLevel[levels[g]]
 		}
 	}
 	for g, n := range cases {

@@ -30,7 +30,7 @@ type pathUse struct {
 
 func newRegisters(h *history.History, fresh bool) *registers {
 	r := &registers{h: h, paths: make([]pathUse, h.Paths.Len())}
-	r.Complete = fresh && !h.Jepsen
+	r.Sessions, r.Complete = len(h.Sessions), fresh && !h.Jepsen
 	r.Starts = make([]register.Start, len(r.paths))
 	for i := range r.Starts {
 		name := h.Paths.String(history.Symbol(i))

@@ -54,7 +54,7 @@ func (h *History) Evidence(flaw Flaw) Witness {
 	case key.create != None && h.Ops[key.create].Role != Open:
 		ops = append(ops, key.create)
 	case h.Complete:
-		return Witness{Ops: ops, Complete: true}
+		return Witness{Ops: f.withSources(ops...), Complete: true}
 	case !key.missing:
 		ops = append(ops, key.firstValue, f.seenBy[key.firstValue])
 	case key.create != None && f.seenBy[key.create] != key.create:

@@ -93,6 +93,8 @@ const (
 type History struct {
 	Ops    []Op
 	Starts []Start
+	// Sessions is how many there are.
+	Sessions int
 	// Complete says that no write went unrecorded, so that each raises the version by
 	// exactly one. Otherwise versions may skip.
 	Complete bool
@@ -100,24 +102,23 @@ type History struct {
 	Xids map[int32]int32
 
 	flow *flow
+	// scheduler is the last one used, whose memory the next one takes over.
+	scheduler *scheduler
 }
 
 // Updates returns h without its reads.
 func (h *History) Updates() *History {
-	isUpdate := func(op *Op) bool { return op.Role != Read && op.Role != Sync }
-	count := 0
+	const kept = updates | 1<<Open
+	part := &History{
+		Ops: make([]Op, 0, h.count(kept)), Starts: slices.Clone(h.analyse().Starts),
+		Sessions: h.Sessions, Complete: h.Complete, Xids: h.Xids,
+	}
 	for i := range h.Ops {
-		if isUpdate(&h.Ops[i]) {
-			count++
+		if kept.has(h.Ops[i].Role) {
+			part.Ops = append(part.Ops, h.Ops[i])
 		}
 	}
-	updates := &History{Ops: make([]Op, 0, count), Starts: slices.Clone(h.analyse().Starts), Complete: h.Complete, Xids: h.Xids}
-	for i := range h.Ops {
-		if isUpdate(&h.Ops[i]) {
-			updates.Ops = append(updates.Ops, h.Ops[i])
-		}
-	}
-	return updates
+	return part
 }
 
 // excerpt returns the given operations, in rising order, as a history of their own.
@@ -137,20 +138,30 @@ func (h *History) excerpt(ops []int32, complete bool) *History {
 		op.Key, op.Session = key, renumber(sessions, op.Session)
 		part.Ops[i] = op
 	}
+	part.Sessions = len(sessions)
 	return part
 }
 
 // renumber gives old numbers dense new ones, in order of first appearance.
-func renumber(numbers map[int32]int32, old int32) int32 {
+func renumber[N int | int32](numbers map[N]N, old N) N {
 	number, known := numbers[old]
 	if !known {
-		number = int32(len(numbers))
+		number = N(len(numbers))
 		numbers[old] = number
 	}
 	return number
 }
 
-func filled(length int, value int32) []int32 { return slices.Repeat([]int32{value}, length) }
+// refilled returns so many copies of a value, in the old slice's memory if that will do.
+func refilled[T any](old []T, length int, value T) []T {
+	fresh := slices.Grow(old[:0], length)[:length]
+	for i := range fresh {
+		fresh[i] = value
+	}
+	return fresh
+}
+
+func filled(length int, value int32) []int32 { return refilled(nil, length, value) }
 
 // sortBy orders ops by a rank that is not negative, and then by number.
 func sortBy(ops []int32, rank func(op int32) int32) {

@@ -33,6 +33,15 @@ const (
 
 func (s roles) has(r Role) bool { return s&(1<<r) != 0 }
 
+func (h *History) count(s roles) (count int) {
+	for i := range h.Ops {
+		if s.has(h.Ops[i].Role) {
+			count++
+		}
+	}
+	return count
+}
+
 // A sessionRule picks pairs of operations of one session, and perhaps of one register.
 type sessionRule struct {
 	earlier, later roles
@@ -51,8 +60,8 @@ var sessionRules = [...]sessionRule{
 
 // constrain returns each operation's floor: whatever returned before that line precedes the
 // operation. It passes each other precedence that the level demands to precede.
-func (h *History) constrain(level Level, precede func(a, b int32)) []history.Line {
-	floors := make([]history.Line, len(h.Ops))
+func (h *History) constrain(level Level, spare []history.Line, precede func(a, b int32)) []history.Line {
+	floors := refilled(spare, len(h.Ops), 0)
 	for i := range h.Ops {
 		op := &h.Ops[i]
 		if op.Role != Read || level == Linearizable {
@@ -81,16 +90,58 @@ func (h *History) continues(op int32) bool {
 	return op > 0 && int(op) < len(h.Ops) && h.Ops[op-1].Origin == h.Ops[op].Origin
 }
 
-// Cases counts the operations that a level's session rule applies to.
-func (h *History) Cases(level Level) int {
-	count, counted := 0, make([]bool, len(h.Ops))
-	h.pairs(sessionRules[level], func(_, b int32) {
-		if !counted[b] && !h.continues(b) {
-			counted[b] = true
-			count++
+// Cases counts, by level, the operations that follow another as its session rule describes.
+func (h *History) Cases() (cases [len(sessionRules)]int) {
+	sessions, registers := h.newGrouping(false), h.newGrouping(true)
+	bySession, byRegister := make([]roles, sessions.most), make([]roles, registers.most)
+	for i := range h.Ops {
+		if h.continues(int32(i) + 1) {
+			continue
 		}
-	})
-	return count
+		op := &h.Ops[i]
+		inSession, onRegister := &bySession[sessions.of(op)], &byRegister[registers.of(op)]
+		for level, rule := range sessionRules {
+			earlier := *inSession
+			if rule.sameKey {
+				earlier = *onRegister
+			}
+			if earlier&rule.earlier != 0 && rule.later.has(op.Role) {
+				cases[level]++
+			}
+		}
+		*inSession |= 1 << op.Role
+		*onRegister |= 1 << op.Role
+	}
+	return cases
+}
+
+// A grouping numbers the sessions, or the pairs of a session and a register, from zero to most.
+type grouping struct {
+	keys, most int
+	// sparse is used where most pairs do not occur.
+	sparse map[int]int
+}
+
+func (h *History) newGrouping(byKey bool) *grouping {
+	g := &grouping{most: h.Sessions}
+	if byKey {
+		g.keys, g.most = len(h.Starts), h.Sessions*len(h.Starts)
+		if g.most > len(h.Ops) {
+			g.most, g.sparse = len(h.Ops), map[int]int{}
+		}
+	}
+	return g
+}
+
+func (g *grouping) of(op *Op) int {
+	if g.keys == 0 {
+		return int(op.Session)
+	}
+	pair := int(op.Session)*g.keys + int(op.Key)
+	if g.sparse != nil {
+		return renumber(g.sparse, pair)
+	}
+	return pair
 }
 
 // pairs visits the operations a and b that the rule picks and that their session sent in that
@@ -101,21 +152,14 @@ func (h *History) pairs(rule sessionRule, visit func(a, b int32)) {
 		pipelined []int32
 	}
 	var groups []group
-	numbers := map[[2]int32]int32{}
+	grouping := h.newGrouping(rule.sameKey)
 	for i := range h.Ops {
 		op, b := &h.Ops[i], int32(i)
 		if !(rule.earlier | rule.later).has(op.Role) {
 			continue
 		}
-		number := op.Session
-		if rule.sameKey {
-			var known bool
-			if number, known = numbers[[2]int32{op.Session, op.Key}]; !known {
-				number = int32(len(numbers))
-				numbers[[2]int32{op.Session, op.Key}] = number
-			}
-		}
-		for int(number) >= len(groups) {
+		number := grouping.of(op)
+		for number >= len(groups) {
 			groups = append(groups, group{})
 		}
 		g := &groups[number]
@@ -148,7 +192,13 @@ func (h *History) latest(ops []int32, now history.Line) []int32 {
 			lastCall = h.Ops[a].Call
 		}
 	}
-	return slices.DeleteFunc(ops, func(a int32) bool { return h.Ops[a].Return < lastCall })
+	kept := ops[:0]
+	for _, a := range ops {
+		if h.Ops[a].Return > lastCall {
+			kept = append(kept, a)
+		}
+	}
+	return kept
 }
 
 func (h *History) pipelinedPairs(ops []int32, rule sessionRule, visit func(a, b int32)) {

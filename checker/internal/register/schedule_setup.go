@@ -1,6 +1,7 @@
 package register
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/zkcheck/zkcheck/history"
@@ -10,8 +11,9 @@ import (
 // own, so removals can be undone in reverse order.
 type rings []struct{ previous, next int32 }
 
-func newRings(size int) rings {
-	r := make(rings, size)
+// emptied returns so many lists with no elements, in r's memory if that will do.
+func (r rings) emptied(size int) rings {
+	r = slices.Grow(r[:0], size)[:size]
 	for i := range r {
 		r[i].previous, r[i].next = int32(i), int32(i)
 	}
@@ -60,29 +62,47 @@ func (s *scheduler) first(key int32, q queue) int32 {
 }
 
 func newScheduler(f *flow, level Level, counting bool) *scheduler {
+	old := cmp.Or(f.scheduler, &scheduler{})
 	nodes := len(f.Ops) + len(f.keys)
 	s := &scheduler{
-		flow:     f,
-		counting: counting,
-		nodes:    slices.Repeat([]node{{position: unplaced, edges: None, reader: None}}, nodes),
-		current:  make([]cursor, len(f.keys)),
-		due:      newRings(nodes),
-		waiting:  newRings(len(f.Ops) + len(f.keys)*int(queues)),
-		trail:    make([]int32, 0, len(f.Ops)),
-		roots:    make([]int32, 0, len(f.Ops)),
-		optional: map[[2]int32]int32{},
-		skips:    map[int32]int32{},
+		flow:       f,
+		counting:   counting,
+		nodes:      refilled(old.nodes, nodes, node{position: unplaced, edges: None, reader: None}),
+		nextReader: refilled(old.nextReader, len(f.Ops), None),
+		current:    refilled(old.current, len(f.keys), cursor{}),
+		due:        old.due.emptied(nodes),
+		waiting:    old.waiting.emptied(len(f.Ops) + len(f.keys)*int(queues)),
+		edges:      old.edges[:0],
+		states:     old.states[:0],
+		trail:      slices.Grow(old.trail[:0], len(f.Ops)+len(f.Ops)/8),
+		roots:      old.roots,
+		optional:   map[[2]int32]int32{},
+		skips:      map[int32]int32{},
 	}
-	s.floors = f.constrain(level, func(a, b int32) { s.addEdge(a, b, edge{assumedAt: None}) })
+	if s.roots == nil {
+		s.roots = f.byReturn()
+	}
+	if level == Sequential || level == Monotonic {
+		// Nearly every read has one edge, and growing by appends would leave several times as much garbage.
+		s.edges = slices.Grow(s.edges, f.count(reads)+len(f.Ops)/16)
+	}
+	s.floors = f.constrain(level, old.floors, func(a, b int32) { s.addEdge(a, b, edge{assumedAt: None}) })
 	s.findZones()
 	s.fillQueues()
-	for i := range f.Ops {
-		if f.Ops[i].Role != Open {
-			s.roots = append(s.roots, int32(i))
+	f.scheduler = s
+	return s
+}
+
+// byReturn returns the operations of known outcome, in the order that they returned.
+func (h *History) byReturn() []int32 {
+	ops := make([]int32, 0, len(h.Ops))
+	for i := range h.Ops {
+		if h.Ops[i].Role != Open {
+			ops = append(ops, int32(i))
 		}
 	}
-	sortBy(s.roots, func(op int32) int32 { return int32(f.Ops[op].Return) })
-	return s
+	sortBy(ops, func(op int32) int32 { return int32(h.Ops[op].Return) })
+	return ops
 }
 
 // findZones bounds each write by the operations that saw it (Gibbons and Korach's clusters,
@@ -102,7 +122,6 @@ func (s *scheduler) findZones() {
 			s.nodes[source].hold = max(s.nodes[source].hold, s.floors[i])
 		}
 	}
-	s.nextReader = make([]int32, len(s.Ops))
 	swapped := make([]bool, len(s.nodes))
 	for i := int32(len(s.Ops)) - 1; i >= 0; i-- {
 		if source := s.sourceOf(i); source != None {
@@ -137,7 +156,7 @@ func (s *scheduler) fillQueues() {
 	for _, write := range s.pinned {
 		s.waiting.add(s.head(s.Ops[write].Key, pinnedWrites), write)
 	}
-	var due []int32
+	due := s.trail[:0] // not yet in use
 	for i := range s.Ops {
 		op, write := &s.Ops[i], int32(i)
 		switch {
@@ -160,7 +179,7 @@ func (s *scheduler) fillQueues() {
 	for _, write := range due {
 		s.due.add(s.firstState(s.Ops[write].Key), write)
 	}
-	s.states = make([]state, 0, len(s.keys)+len(due))
+	s.states = slices.Grow(s.states, len(s.keys)+len(due)+len(due)/16)
 	for key := range int32(len(s.keys)) {
 		first := s.firstState(key)
 		s.current[key] = cursor{state: key, reader: s.nodes[first].reader}

@@ -41,7 +41,7 @@ func (h *History) newSearch(b *Budget, level Level, wanted func(keyFacts) bool) 
 		}
 	}
 	tied := false
-	s.floors = h.constrain(level, func(a, b int32) {
+	s.floors = h.constrain(level, nil, func(a, b int32) {
 		s.after[b] = append(s.after[b], a)
 		tied = tied || h.Ops[a].Key != h.Ops[b].Key
 	})

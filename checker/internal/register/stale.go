@@ -28,7 +28,7 @@ type Sweep struct {
 func (h *History) NewSweep() *Sweep {
 	f := h.analyse()
 	s := &Sweep{flow: f, successor: filled(len(f.version), None)}
-	var writes []int32
+	writes := make([]int32, 0, f.count(1<<Update|1<<Open))
 	for i := range f.Ops {
 		if op := &f.Ops[i]; f.regular(op) && op.Kind.writes() && f.happened(int32(i)) {
 			writes = append(writes, int32(i))

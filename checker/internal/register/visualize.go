@@ -29,7 +29,7 @@ func (h *History) Visualize(w io.Writer, labels Labels) error {
 			ops = append(ops, int32(i))
 		}
 	}
-	p := h.analyse().puzzle(ops, h.constrain(Linearizable, func(_, _ int32) {}), nil)
+	p := h.analyse().puzzle(ops, h.constrain(Linearizable, nil, func(_, _ int32) {}), nil)
 	keys := make([]int32, len(p.first))
 	var last history.Line
 	for _, m := range p.moves {
