@@ -323,7 +323,7 @@ func (b *builder) describe(op *Op) string {
 	if op.Path != 0 {
 		text += " of " + excerpt(b.h.Paths.String(op.Path))
 	}
-	if op.Call != 0 && !b.h.Jepsen {
+	if op.Call != 0 {
 		text += fmt.Sprintf(" (line %d)", op.Call)
 	}
 	return text

@@ -24,13 +24,13 @@ type jepsenOp struct {
 	value                  form
 }
 
-// jepsenImporter turns Jepsen's register operations into a History. Several may share a line,
-// so a Line is their number, from 1.
+// jepsenImporter turns Jepsen's register operations into a History.
 type jepsenImporter struct {
 	*builder
 	in          *input
 	independent bool
-	count       Line
+	// position is the last operation's Line. It runs ahead of the file where several share a line.
+	position Line
 }
 
 func newJepsenImporter(in *input, o LoadOptions) *jepsenImporter {
@@ -55,7 +55,7 @@ func loadEDN(in *input, o LoadOptions) (*History, error) {
 			}
 			return j.finish(), nil
 		case err != nil:
-		case closer == 0 && j.count == 0 && (c == '[' || c == '('):
+		case closer == 0 && j.position == 0 && (c == '[' || c == '('):
 			r.skip()
 			closer = map[byte]byte{'[': ']', '(': ')'}[c]
 		case closer != 0 && c == closer:
@@ -66,7 +66,7 @@ func loadEDN(in *input, o LoadOptions) (*History, error) {
 		}
 		if errors.Is(err, io.EOF) {
 			// Were it more than the last line, a lost brace or quote could hide all the rest.
-			if r.line == line && j.count > 0 {
+			if r.line == line && j.position > 0 {
 				j.warn(tornWarning, line)
 				return j.finish(), nil
 			}
@@ -130,7 +130,7 @@ func loadLog(in *input, o LoadOptions) (*History, error) {
 			return nil, &LineError{line, err}
 		}
 	}
-	if j.count == 0 {
+	if j.position == 0 {
 		return nil, &LineError{in.skipped + 1, errNotAHistory}
 	}
 	return j.finish(), nil
@@ -182,9 +182,11 @@ func isInteger(text string) bool {
 }
 
 func (j *jepsenImporter) add(op jepsenOp, line int) error {
-	if j.count++; j.count == Never {
+	line = max(line, int(j.position)+1)
+	if line >= int(Never) {
 		return errTooManyLines
 	}
+	j.position = Line(line)
 	if !isInteger(op.process) {
 		return nil // the nemesis
 	}
@@ -196,7 +198,6 @@ func (j *jepsenImporter) add(op jepsenOp, line int) error {
 		Process: int(process),
 		Type:    parseType(strings.TrimPrefix(op.kind, ":")),
 		F:       parseFunc(strings.TrimPrefix(op.f, ":")),
-		Time:    time.Duration(line) * time.Millisecond, // lets a witness be found in a file without times
 	}
 	if op.time != "" {
 		if nanoseconds, err := strconv.ParseInt(op.time, 10, 64); err == nil {
@@ -216,7 +217,7 @@ func (j *jepsenImporter) add(op jepsenOp, line int) error {
 		}
 	}
 	j.progress = j.in.progress()
-	return j.builder.add(&e, j.count)
+	return j.builder.add(&e, j.position)
 }
 
 func (j *jepsenImporter) setValues(e *Event, value form) error {

@@ -25,14 +25,6 @@ INFO  jepsen.util - 1	:info	:cas	[1 2]	indeterminate: "no reply
 INFO  jepsen.util - 0	:ok	:read	nil
 `
 
-func timeless(h *History) []Event {
-	events := allEvents(h)
-	for i := range events {
-		events[i].Time = 0
-	}
-	return events
-}
-
 func TestJepsenForms(t *testing.T) {
 	want := []Event{
 		{Type: Invoke, F: Write, Path: registerPath, Value: Some("1")},
@@ -65,7 +57,7 @@ func TestJepsenForms(t *testing.T) {
 	for name, text := range forms {
 		t.Run(name, func(t *testing.T) {
 			h := load(t, text, LoadOptions{})
-			assertEqual(t, want, timeless(h))
+			assertEqual(t, want, allEvents(h))
 			assertEqual(t, nil, h.Warnings)
 			assertEqual(t, true, h.Jepsen)
 		})
@@ -86,6 +78,13 @@ func TestJepsenKeys(t *testing.T) {
 		assertRefused(t, line, LoadOptions{}, "with --independent")
 	}
 	assertRefused(t, ednSample, LoadOptions{Independent: true}, "line 1: --independent needs [key value] tuples")
+}
+
+func TestJepsenLines(t *testing.T) {
+	for text, want := range map[string][]Line{logSample: {6, 9}, strings.ReplaceAll(ednSample, "\n", ""): {5, 7}} {
+		read := load(t, text, LoadOptions{}).Ops[2]
+		assertEqual(t, want, []Line{read.Call, read.Return})
+	}
 }
 
 func TestJepsenTornEnd(t *testing.T) {
