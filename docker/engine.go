@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/moby/moby/client"
@@ -19,6 +20,8 @@ import (
 var ErrUnavailable = errors.New("no usable Docker engine")
 
 const connectTimeout = 10 * time.Second
+
+var silenceLogger = sync.OnceFunc(func() { tclog.SetDefault(tclog.NewNoopLogger()) })
 
 // engine is a connection to a Docker engine on this machine.
 type engine struct {
@@ -66,7 +69,8 @@ func findEngine(ctx context.Context) (found engine, err error) {
 	if err := os.Setenv("TESTCONTAINERS_RYUK_DISABLED", "true"); err != nil {
 		return engine{}, err
 	}
-	provider, err := testcontainers.NewDockerProvider(testcontainers.WithLogger(tclog.NewNoopLogger()))
+	silenceLogger()
+	provider, err := testcontainers.NewDockerProvider()
 	if err != nil {
 		return engine{}, err
 	}
