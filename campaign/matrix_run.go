@@ -1,10 +1,12 @@
 package campaign
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"sync"
@@ -56,6 +58,19 @@ type campaigner struct {
 // or a failed set-up. The printer may be nil.
 func RunCampaign(ctx context.Context, campaign Campaign, printer *progress.Printer) (*Batch, error) {
 	return realRig.campaign(ctx, campaign, printer)
+}
+
+// List writes the campaign's runs, one a line and in order, without making them.
+func (c Campaign) List(w io.Writer) error {
+	planned := &campaigner{Campaign: c}
+	if err := planned.define(); err != nil {
+		return err
+	}
+	buffered := bufio.NewWriter(w)
+	for cell := range planned.manifest.Matrix.cellsOf(planned.manifest.Shards) {
+		fmt.Fprintln(buffered, cell)
+	}
+	return buffered.Flush()
 }
 
 func (r rig) campaign(ctx context.Context, campaign Campaign, printer *progress.Printer) (*Batch, error) {

@@ -12,6 +12,7 @@ import (
 
 func newCampaignCommand() *cobra.Command {
 	var c campaign.Campaign
+	var listOnly bool
 	cmd := &cobra.Command{
 		Use:   "campaign [FILE]",
 		Short: "Run a matrix of releases, workloads, faults and seeds",
@@ -40,6 +41,9 @@ which every key may be left out:
 			if len(args) > 0 {
 				c.File = args[0]
 			}
+			if listOnly {
+				return c.List(cmd.OutOrStdout())
+			}
 			batch, err := campaign.RunCampaign(interruptible(cmd), c, progress.New(cmd.ErrOrStderr()))
 			if err != nil {
 				return err
@@ -55,6 +59,7 @@ which every key may be left out:
 		c.Shard, err = campaign.ParseShard(text)
 		return err
 	})
+	flags.BoolVar(&listOnly, "list", false, "check the file and print the runs, without making them")
 	addBatchFlags(cmd, &c.BatchOptions)
 	cmd.Flag("out").Usage = "a new or empty `DIR` for the results, or one to resume (default: a new one in " + campaign.DefaultOut + ")"
 	return cmd
