@@ -10,15 +10,14 @@ func borrow(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b))
 // old and new copies of a list that doubles late would be the peak of the whole process.
 func extend[T any](list *[]T, progress float64) *T {
 	const (
-		fairSample = 4096
+		fairSample = 0.02 // bounds the cost of a start that is unlike the rest
 		margin     = 1.15
-		maxGrowth  = 64 // bounds the cost of a start that is unlike the rest
 	)
 	n := len(*list)
 	if n == cap(*list) {
 		size := max(2*n, 16)
-		if progress > 0 && n >= fairSample {
-			size = max(int(min(float64(n)/progress*margin, float64(n)*maxGrowth)), n+n/4)
+		if progress >= fairSample {
+			size = max(int(float64(n)/progress*margin), n+n/4, 16)
 		}
 		*list = append(make([]T, 0, size), *list...)
 	}

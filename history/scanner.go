@@ -22,12 +22,15 @@ type scanner struct {
 	tokens jsontext.Decoder
 	source bytes.Buffer
 	line   string
-	err    error
+	// plain says that no string in the line has an escape.
+	plain bool
+	err   error
 }
 
 // start begins a line, which must not change while its strings are in use.
 func (s *scanner) start(line []byte) {
 	s.source, s.line, s.err = *bytes.NewBuffer(line), borrow(line), nil
+	s.plain = bytes.IndexByte(line, '\\') < 0
 	s.tokens.Reset(&s.source, lenient...)
 }
 
@@ -78,7 +81,7 @@ func (s *scanner) value() (string, jsontext.Kind) {
 	if kind != jsontext.KindString {
 		return text, kind
 	}
-	if strings.IndexByte(text, '\\') < 0 {
+	if s.plain || strings.IndexByte(text, '\\') < 0 {
 		return text[1 : len(text)-1], kind
 	}
 	unescaped, _ := jsontext.AppendUnquote(nil, raw) // it only objects to what lenient allows

@@ -41,7 +41,7 @@ func BenchmarkCheckContended(b *testing.B) {
 			} else if theirs.exitCode != 0 {
 				b.Fatalf("the baseline exited with %d", theirs.exitCode)
 			}
-			b.ReportMetric(theirs.elapsed.Seconds()/ours.Seconds(), unit)
+			b.ReportMetric(theirs.elapsed.Seconds()/ours.elapsed.Seconds(), unit)
 			b.ReportMetric(theirs.peakMB, "porcupine-peak-MB")
 		})
 	}
@@ -61,7 +61,7 @@ func BenchmarkCheckLarge(b *testing.B) {
 		{"no-hints", simulate.Config{Hints: simulate.NoHints, Unknown: 0.001}, 0},
 	} {
 		c.config.Clients, c.config.Keys = 20, 5
-		var million time.Duration
+		var million processCost
 		b.Run(c.name+"/1M", func(b *testing.B) {
 			c.config.Operations = 1_000_000
 			path := simulatedFile(b, c.config)
@@ -73,9 +73,10 @@ func BenchmarkCheckLarge(b *testing.B) {
 				b.Skip("left out by -short")
 			}
 			c.config.Operations = 10_000_000
-			elapsed := benchmarkCheck(b, zkcheck, simulatedFile(b, c.config), c.exitCode)
-			if million > 0 {
-				b.ReportMetric(elapsed.Seconds()/million.Seconds(), "x-1M")
+			cost := benchmarkCheck(b, zkcheck, simulatedFile(b, c.config), c.exitCode)
+			if million.elapsed > 0 {
+				b.ReportMetric(cost.elapsed.Seconds()/million.elapsed.Seconds(), "x-1M")
+				b.ReportMetric(cost.cpu.Seconds()/million.cpu.Seconds(), "cpu-x-1M")
 			}
 		})
 	}
@@ -131,8 +132,8 @@ func measureProcess(b *testing.B, cmd *exec.Cmd) processCost {
 	return processCost{time.Since(start), state.UserTime() + state.SystemTime(), peak / 1e6, state.ExitCode()}
 }
 
-// benchmarkCheck returns the mean time of a check, which must reach the expected verdict.
-func benchmarkCheck(b *testing.B, zkcheck, path string, exitCode int, flags ...string) time.Duration {
+// benchmarkCheck returns the mean times of a check, which must reach the expected verdict.
+func benchmarkCheck(b *testing.B, zkcheck, path string, exitCode int, flags ...string) processCost {
 	var (
 		peakMB float64
 		cpu    time.Duration
@@ -146,7 +147,7 @@ func benchmarkCheck(b *testing.B, zkcheck, path string, exitCode int, flags ...s
 	}
 	b.ReportMetric(peakMB, "peak-MB")
 	b.ReportMetric(cpu.Seconds()/float64(b.N), "cpu-s/op")
-	return b.Elapsed() / time.Duration(b.N)
+	return processCost{elapsed: b.Elapsed() / time.Duration(b.N), cpu: cpu / time.Duration(b.N)}
 }
 
 // plainEvent is how a simple program would declare a line.
@@ -168,13 +169,13 @@ type plainEvent struct {
 	Children []string     `json:"children"`
 }
 
-func reportShareOfJSON(b *testing.B, path string, check time.Duration) {
+func reportShareOfJSON(b *testing.B, path string, check processCost) {
 	file, err := os.Open(path)
 	if err != nil {
 		b.Fatal(err)
 	}
 	defer file.Close()
-	start, operations := time.Now(), 0
+	start, startCPU, operations := time.Now(), ownCPU(b), 0
 	lines := bufio.NewScanner(file)
 	lines.Buffer(make([]byte, 1<<16), history.MaxLineLength)
 	for lines.Scan() {
@@ -189,6 +190,16 @@ func reportShareOfJSON(b *testing.B, path string, check time.Duration) {
 	if err := lines.Err(); err != nil {
 		b.Fatal(err)
 	}
-	b.ReportMetric(check.Seconds()/time.Since(start).Seconds(), "share-of-json")
+	b.ReportMetric(check.elapsed.Seconds()/time.Since(start).Seconds(), "share-of-json")
+	b.ReportMetric(check.cpu.Seconds()/(ownCPU(b)-startCPU).Seconds(), "cpu-share-of-json")
 	b.ReportMetric(float64(operations), "operations")
+}
+
+// ownCPU is steadier than the clock on a busy machine.
+func ownCPU(b *testing.B) time.Duration {
+	var usage syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+		b.Fatal(err)
+	}
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
