@@ -131,11 +131,11 @@ func openInput(r io.Reader) (*input, error) {
 			in.size = info.Size()
 		}
 	}
-	stored := bufio.NewReader(readerFunc(func(p []byte) (int, error) {
+	stored := bufio.NewReaderSize(readerFunc(func(p []byte) (int, error) {
 		n, err := r.Read(p)
 		in.consumed += int64(n)
 		return n, err
-	}))
+	}), chunkSize)
 	var text io.Reader = stored
 	magic, err := stored.Peek(2)
 	if err != nil && !errors.Is(err, io.EOF) {
