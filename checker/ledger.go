@@ -31,8 +31,10 @@ type symptom struct {
 	explain func(w *witness, v instance)
 	// harmless marks what is worth showing although it breaks no guarantee.
 	harmless bool
-	// accountsFor, if set, says whether this is also the cause of whatever op showed.
-	accountsFor func(op int32) bool
+	// alsoBreaks lists other guarantees that every instance violates.
+	alsoBreaks []Guarantee
+	// accountsFor, if set, says whether this is also the cause of op's violating g.
+	accountsFor func(op int32, g Guarantee) bool
 
 	instances []instance
 }
@@ -57,6 +59,14 @@ func (l *ledger) checked(g Guarantee, n int) {
 	l.counts[g] += n
 }
 
+func (l *ledger) forgetCounts(guarantees ...Guarantee) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, g := range guarantees {
+		delete(l.counts, g)
+	}
+}
+
 // undecided makes g Unknown, unless it is violated or follows from a guarantee that held.
 func (l *ledger) undecided(g Guarantee, reason string) {
 	l.mu.Lock()
@@ -78,7 +88,7 @@ func (l *ledger) report(s symptom, instances ...instance) {
 // byCause orders the guarantees by how well each names a cause that breaks several.
 var byCause = []Guarantee{
 	Durability, Convergence, Recovery, LockFencing, SequentialNodes, EphemeralNodes, AtomicMulti,
-	FIFOOrder, LinearizableWrites, ReadYourWrites, MonotonicReads, BarrierReads,
+	FIFOOrder, LinearizableWrites, MonotonicReads, ReadYourWrites, BarrierReads,
 	SequentialConsistency, Watches, SyncReads, Linearizability,
 }
 
@@ -112,7 +122,7 @@ func (l *ledger) causes() []*cause {
 			return causes[owners[op]-1]
 		}
 		for _, c := range broad {
-			if s.guarantee.promised() && c.symptom.accountsFor(op) {
+			if c.symptom.accountsFor(op, s.guarantee) {
 				return c
 			}
 		}
@@ -121,7 +131,7 @@ func (l *ledger) causes() []*cause {
 	for i := range l.symptoms {
 		s := &l.symptoms[i]
 		if i == 0 || s.guarantee != l.symptoms[i-1].guarantee || s.kind != l.symptoms[i-1].kind {
-			causes = append(causes, &cause{symptom: s})
+			causes = append(causes, &cause{symptom: s, also: slices.Clone(s.alsoBreaks)})
 		}
 		own := causes[len(causes)-1]
 		for _, v := range s.instances {

@@ -41,6 +41,9 @@ func (l *ledger) rows(counts func(Guarantee) bool) []GuaranteeResult {
 		if !s.harmless {
 			byName[s.guarantee].Violations += len(s.instances)
 		}
+		for _, g := range s.alsoBreaks {
+			byName[g].Violations += len(s.instances)
+		}
 	}
 	for _, row := range byName {
 		row.Checked = max(l.counts[row.Name], row.Violations)
@@ -130,7 +133,6 @@ func countStats(h *history.History) Stats {
 			s.Unknown++
 		}
 	}
-	servers := map[history.SessionID]int{}
 	started, confirmed := map[int]bool{}, map[int]bool{}
 	for i := range h.Notes {
 		n := &h.Notes[i].Event
@@ -140,13 +142,10 @@ func countStats(h *history.History) Stats {
 			started[n.Fault] = true
 		case n.Type == history.FaultNote && n.Event == history.Confirmed:
 			confirmed[n.Fault] = true
-		case n.Type == history.SessionNote && n.Event == history.Refused && n.Session != 0:
+		case n.Type == history.SessionNote && n.Event == history.Refused && n.Peer != 0:
 			s.RefusedMoves++
-		case n.Type == history.SessionNote && n.Event == history.Connected && n.Session != 0:
-			if last, ok := servers[n.Session]; ok && last != n.Server {
-				s.Moves++
-			}
-			servers[n.Session] = n.Server
+		case n.Type == history.SessionNote && n.Event == history.Connected && n.Peer != 0:
+			s.Moves++
 		}
 	}
 	s.Faults, s.ConfirmedFaults = len(started), len(confirmed)

@@ -2,6 +2,7 @@ package checker
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -27,3 +28,17 @@ func shown(text string) string {
 	}
 	return text
 }
+
+// serverList is such as "server 2" or "servers 1, 2 and 3".
+func serverList(ids []int) string {
+	words := make([]string, len(ids))
+	for i, id := range ids {
+		words[i] = strconv.Itoa(id)
+	}
+	if last := len(ids) - 1; last > 0 {
+		return "servers " + strings.Join(words[:last], ", ") + " and " + words[last]
+	}
+	return "server " + strings.Join(words, "")
+}
+
+func sortedSet(ids []int) []int { return slices.Compact(slices.Sorted(slices.Values(ids))) }

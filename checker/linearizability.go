@@ -1,0 +1,107 @@
+package checker
+
+import "github.com/zkcheck/zkcheck/history"
+
+// checkLinearizability looks for stale reads. With the updates in an order that respects real
+// time, which other checks see to, there is no other way for a history to be non-linearizable.
+func checkLinearizability(m *model, l *ledger) {
+	var found []instance
+	checked := 0
+	for i := range int32(len(m.h.Ops)) {
+		op := &m.h.Ops[i]
+		if !isRead(op) || m.saw[i] == none {
+			continue
+		}
+		checked++
+		if v, stale := m.staleAt(i, op.Call); stale {
+			found = append(found, v)
+		}
+	}
+	l.checked(Linearizability, checked)
+	l.report(symptom{guarantee: Linearizability, kind: "stale-read", explain: m.telling(func(t teller, v instance) {
+		t.Title = "A plain read was stale"
+		tellStale(t, v, t.op(v.op).Call, func() {})
+	})}, found...)
+}
+
+// lookAhead bounds the search for a later state that looks like the one that was read.
+const lookAhead = 64
+
+// staleAt reports whether a read lacks a state, in the instance's b, that was shown before line.
+// An absent node or a set of children can come back, and then the read is not visibly stale.
+func (m *model) staleAt(read int32, line history.Line) (v instance, stale bool) {
+	op := &m.h.Ops[read]
+	shown := func(s *state) bool { return m.returnedBefore(s.shownBy, line) }
+	missed := m.missed(read, shown)
+	if missed == none {
+		return v, false
+	}
+	v = instance{op: read, b: missed}
+	if op.F != history.Children && op.Error != history.NoNode {
+		if !m.returnedBefore(m.states[missed].ackedBy, line) {
+			v.rank = 2
+		}
+		if op.F == history.Exists {
+			v.rank++
+		}
+		return v, op.F == history.Read || op.Version != history.NoVersion || !m.states[missed].is(present)
+	}
+	for v.rank = 4; v.b != none && v.rank < lookAhead && shown(&m.states[v.b]); v.b = m.states[v.b].next {
+		s := m.changed(v.b)
+		found := op.Error != history.NoNode && (s.path == op.Path || m.lists(read, s.path))
+		if found != s.is(present) && !m.mayBeUndone(s, op.Return) {
+			return v, true
+		}
+		v.rank++
+	}
+	return v, false
+}
+
+// mayBeUndone reports whether the node can have come or gone again before line.
+func (m *model) mayBeUndone(s *state, line history.Line) bool {
+	if m.nodes[s.path].openSince < line {
+		return true
+	}
+	later := s
+	for range lookAhead {
+		if later.next == none {
+			return false
+		}
+		if later = &m.states[later.next]; later.by != none && m.h.Ops[later.by].Call > line {
+			return false
+		}
+		if later.is(present) != s.is(present) {
+			return true
+		}
+	}
+	return true
+}
+
+// tellStale names the newest write that the read should have seen by line.
+func tellStale(t teller, v instance, line history.Line, between func()) {
+	m, read := t.m, t.op(v.op)
+	newest := v.b
+	for s := v.b; s != none && m.states[s].is(present) && m.returnedBefore(m.states[s].ackedBy, line); s = m.states[s].next {
+		if m.states[s].ackedBy == m.states[s].by {
+			newest = s
+		}
+	}
+	s := m.changed(newest)
+	evidence := m.states[newest].shownBy
+	if m.returnedBefore(s.by, line) && t.op(s.by).Outcome == history.Succeeded {
+		evidence = s.by
+	} else if shown := m.saw[evidence]; shown != none && !m.states[shown].is(childSet) {
+		s = &m.states[shown]
+	}
+	if t.add(s.by); evidence != s.by && s.by != none {
+		t.say("%s began at %s.", t.whose(s.by), seconds(t.op(s.by).Start))
+	}
+	t.addOrigin(s)
+	t.sayOp(evidence, s.path, false)
+	between()
+	t.sayRead(v.op, s.path, false)
+	if read.Version == history.NoVersion && read.F == history.Read && read.Error == 0 {
+		t.add(m.states[m.saw[v.op]].by) // without versions, only its write shows the value to be older
+	}
+	t.broken(t.op(evidence).Return, read.Return, "ended before the read began")
+}

@@ -1,0 +1,43 @@
+package checker
+
+func checkMonotonicReads(m *model, l *ledger) {
+	var found []instance
+	checked := 0
+	m.eachRead(func(op int32) int64 {
+		if !isRead(&m.h.Ops[op]) {
+			return 0
+		}
+		return int64(m.reach(op))
+	}, func(read, earlier int32) {
+		checked++
+		if update, visible := m.behind(read, m.reach(earlier)); update != none {
+			found = append(found, instance{read, earlier, update, m.clarity(read, earlier, visible)})
+		}
+	})
+	l.checked(MonotonicReads, checked)
+	l.report(symptom{guarantee: MonotonicReads, kind: "session-went-back", explain: m.telling(func(t teller, v instance) {
+		t.Title = "A session saw an older state than it had already seen"
+		tellWentBack(t, v)
+	})}, found...)
+}
+
+// clarity ranks a pair of operations: two values of one node convince more than two zxids.
+func (m *model) clarity(read, earlier int32, visible bool) int32 {
+	switch {
+	case !visible:
+		return 2
+	case m.h.Ops[read].Path != m.h.Ops[earlier].Path:
+		return 1
+	}
+	return 0
+}
+
+// tellWentBack explains a read that lacks update v.b, which its session's operation v.a reflected.
+func tellWentBack(t teller, v instance) {
+	about, withZxid := t.m.changed(v.b).path, v.rank > 0
+	t.sayUpdate(v.b, v.a, withZxid)
+	t.sayOp(v.a, about, withZxid)
+	t.sayRead(v.op, about, withZxid)
+	t.say("That is a state from before the update, so the session went back in time.")
+	t.broken(t.op(v.a).Return, t.op(v.op).Return, "same session, older state")
+}

@@ -1,0 +1,177 @@
+package checker
+
+import "github.com/zkcheck/zkcheck/history"
+
+// Each need method reports whether a path can be as the operation in hand requires. If that
+// takes an open update or a session's expiry, the method applies it.
+
+// inferred returns a state that no known update made, but that the operation in hand proves.
+func (r *replay) inferred(path history.Symbol, flags stateFlags) state {
+	s := blankState(path, r.at)
+	s.proof, s.flags = r.op, flags
+	return s
+}
+
+func (r *replay) needPresent(path history.Symbol) bool {
+	s := r.current(path)
+	if s.is(undetermined) {
+		s.flags, r.tree[path].lastPresent = present, int32(path)
+		r.link(path)
+	}
+	if s.is(present) {
+		return true
+	}
+	u, sure := r.open.take(openKey{path, openCreate, 0}, r.horizon)
+	if u == nil && r.tree[path].lastPresent == none && hasSuffixNumber(r.h.Paths.String(path)) {
+		u, sure = r.open.take(openKey{r.nodes[path].parent, openSequential, 0}, r.horizon)
+	}
+	switch {
+	case u == nil:
+		return false
+	case sure:
+		r.land(u, path)
+	default:
+		created := r.inferred(path, present)
+		created.version, created.owner = 0, several
+		r.push(created)
+	}
+	return true
+}
+
+// land applies an open update that is known to have taken effect by now. The rest of a Multi
+// lands with it, on each path where nothing has happened since it was called.
+func (r *replay) land(u *openUpdate, path history.Symbol) {
+	u.used = true
+	s := r.effect(u.op, u.part, path)
+	s.proof = r.op
+	r.apply(s)
+	if r.h.Ops[u.op].F != history.Multi {
+		return
+	}
+	parts := r.parts(u.op)
+	for j := range parts {
+		other := r.target(&parts[j])
+		if other == 0 || other == path {
+			continue
+		}
+		old := r.current(other)
+		key := openKey{other, openCreate, 0}
+		if parts[j].F == history.Delete && old.is(present) && r.returnedBefore(old.by, r.h.Ops[u.op].Call) {
+			key.kind = openDelete
+		} else if parts[j].F != history.Create || r.tree[other].lastPresent != none {
+			continue
+		}
+		if group := r.open.available(key, r.horizon); len(group) == 1 && group[0].op == u.op {
+			group[0].used = true
+			s := r.effect(u.op, &parts[j], other)
+			s.proof = r.op
+			r.apply(s)
+		}
+	}
+}
+
+func (r *replay) needAbsent(path history.Symbol) bool {
+	s := r.current(path)
+	if s.is(undetermined) {
+		s.flags, r.tree[path].lastAbsent = 0, int32(path)
+	}
+	if !s.is(present) {
+		return true
+	}
+	key := openKey{path, openDelete, 0}
+	if owner := s.owner; r.mayHaveExpired(owner) {
+		if owner != several && r.nodes[path].openSince > r.horizon {
+			r.endSession(owner, none)
+		} else {
+			r.push(r.inferred(path, 0))
+		}
+		return true
+	}
+	u, sure := r.open.take(key, r.horizon)
+	switch {
+	case u == nil:
+		return false
+	case sure:
+		r.land(u, path)
+	default:
+		r.push(r.inferred(path, 0))
+	}
+	return true
+}
+
+func (r *replay) mayHaveExpired(owner int32) bool {
+	if owner < 0 {
+		return owner == several
+	}
+	last := r.sessions[owner].lastReply
+	return last == none || r.h.Ops[last].Zxid < r.at
+}
+
+func (r *replay) mayBeRecreated(path history.Symbol) bool {
+	return r.open.available(openKey{path, openCreate, 0}, r.horizon) != nil &&
+		(r.mayHaveExpired(r.current(path).owner) || r.open.available(openKey{path, openDelete, 0}, r.horizon) != nil)
+}
+
+// needVersion expects the node to be present. Unless the history is Fresh, it may be an
+// excerpt, and so versions may skip.
+func (r *replay) needVersion(path history.Symbol, version int32) bool {
+	s := r.current(path)
+	if version == history.NoVersion || version == s.version {
+		return true
+	}
+	if s.version == history.NoVersion {
+		s.version = version
+		return true
+	}
+	if version < s.version {
+		return r.mayBeRecreated(path) && r.needAbsent(path) && r.needPresent(path) && r.needVersion(path, version)
+	}
+	if r.h.Header.Fresh && !r.open.takeWrites(path, s.version, version, r.horizon) {
+		return false
+	}
+	r.pushUnseenWrite(path, version)
+	return true
+}
+
+func (r *replay) pushUnseenWrite(path history.Symbol, version int32) {
+	s := r.inferred(path, present)
+	s.version, s.owner = version, r.current(path).owner
+	r.push(s)
+}
+
+func (r *replay) needOtherVersion(path history.Symbol, version int32) bool {
+	if version == history.NoVersion || r.current(path).version != version {
+		return true
+	}
+	if r.mayBeRecreated(path) || !r.h.Header.Fresh && r.nodes[path].openSince < r.horizon {
+		r.pushUnseenWrite(path, history.NoVersion)
+		r.current(path).owner = several
+		return true
+	}
+	if !r.open.takeWrites(path, version, version+1, r.horizon) {
+		return false
+	}
+	r.pushUnseenWrite(path, version+1)
+	return true
+}
+
+// suffixLength is the number of digits that ZooKeeper appends to a sequential node's name.
+const suffixLength = 10
+
+func hasSuffixNumber(path string) bool {
+	_, ok := suffixNumber(path)
+	return ok
+}
+
+func suffixNumber(path string) (n int64, ok bool) {
+	if len(path) < suffixLength {
+		return 0, false
+	}
+	for _, digit := range path[len(path)-suffixLength:] {
+		if digit < '0' || digit > '9' {
+			return 0, false
+		}
+		n = n*10 + int64(digit-'0')
+	}
+	return n, true
+}
