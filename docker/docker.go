@@ -39,7 +39,9 @@ type Backend struct {
 	// gateway is this machine's address on the network. It is empty if the engine runs in a
 	// virtual machine, whose containers are reached only through published ports.
 	gateway string
-	probed  atomic.Bool
+
+	probed       atomic.Bool
+	probeTimeout time.Duration
 
 	// open is held for reading by whatever adds to the engine, so that Close misses nothing.
 	open      sync.RWMutex
@@ -60,7 +62,7 @@ func New(ctx context.Context, progress release.Progress) (*Backend, error) {
 	if err != nil {
 		return nil, errors.Join(err, found.Close())
 	}
-	b := &Backend{engine: found, scratch: dir, progress: progress, network: filepath.Base(dir.Path())}
+	b := &Backend{engine: found, scratch: dir, progress: progress, network: filepath.Base(dir.Path()), probeTimeout: 20 * time.Second}
 	b.pull = b.pullFromRegistry
 	if err := b.createNetwork(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("%w: it cannot make a network: %w; use --backend local", ErrUnavailable, err), b.Close())
@@ -85,7 +87,7 @@ func (b *Backend) createNetwork(ctx context.Context) error {
 		return err
 	}
 	for _, subnet := range made.Network.IPAM.Config {
-		if !subnet.Gateway.Is4() {
+		if b.engine.desktop || !subnet.Gateway.Is4() {
 			continue
 		}
 		if listener, err := net.Listen("tcp4", subnet.Gateway.String()+":0"); err == nil {

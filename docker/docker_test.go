@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/containerd/errdefs"
 	"github.com/moby/moby/client"
@@ -93,6 +94,17 @@ func TestPublishedPortsServeWhereContainersCannotBeDialled(t *testing.T) {
 	backend.probed.Store(true) // only Docker Desktop has host.docker.internal
 	releasetest.Debian(t, "trixie")
 	backendtest.NewServer(t, backend).Serve(t, backend, "debian:trixie", "3.9")
+}
+
+func TestUnreachableRelayHostIsExplained(t *testing.T) {
+	backend := newBackend(t)
+	backend.gateway, backend.probeTimeout = loopback, time.Second // a container's loopback is its own
+	releasetest.Debian(t, "trixie")
+	build, err := backend.Load(t.Context(), releasetest.Spec(t, "debian:trixie"))
+	backendtest.Must(t, err)
+	if err := backendtest.NewServer(t, backend).Start(t.Context(), build); err == nil || !strings.Contains(err.Error(), "firewall") {
+		t.Errorf("got %v", err)
+	}
 }
 
 func TestSweepTakesDeadRunsOnly(t *testing.T) {

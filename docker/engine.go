@@ -26,7 +26,8 @@ var silenceLogger = sync.OnceFunc(func() { tclog.SetDefault(tclog.NewNoopLogger(
 // engine is a connection to a Docker engine on this machine.
 type engine struct {
 	*testcontainers.DockerProvider
-	api client.APIClient
+	api     client.APIClient
+	desktop bool
 }
 
 func connect(ctx context.Context) (engine, error) {
@@ -75,7 +76,7 @@ func findEngine(ctx context.Context) (found engine, err error) {
 		return engine{}, err
 	}
 	defer provider.Close()
-	found = engine{provider, provider.Client()}
+	found = engine{DockerProvider: provider, api: provider.Client()}
 	info, err := found.api.Info(ctx, client.InfoOptions{})
 	if err != nil {
 		return engine{}, err
@@ -83,6 +84,7 @@ func findEngine(ctx context.Context) (found engine, err error) {
 	if slices.Contains(info.Info.SecurityOptions, "name=rootless") {
 		return engine{}, errors.New("the engine is rootless, so its containers cannot reach the relays")
 	}
+	found.desktop = info.Info.OperatingSystem == "Docker Desktop"
 	return found, requireThisMachine(found.api.DaemonHost())
 }
 

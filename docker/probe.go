@@ -12,8 +12,6 @@ import (
 	"github.com/zkcheck/zkcheck/internal/jvm"
 )
 
-const probeTimeout = 20 * time.Second
-
 // probeRelayHost has a server's container dial this machine, as it will dial the relays. It uses
 // ZooKeeper's own four-letter client, the one such tool that every image has.
 func (b *Backend) probeRelayHost(ctx context.Context, server *life, build ensemble.Build) error {
@@ -43,7 +41,7 @@ func (b *Backend) probeRelayHost(ctx context.Context, server *life, build ensemb
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()
-	case <-time.After(probeTimeout):
+	case <-time.After(b.probeTimeout):
 	}
 	if failure != nil {
 		return fmt.Errorf("probing the way to the relays: %w", failure)

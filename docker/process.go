@@ -118,7 +118,7 @@ func (p *process) start(ctx context.Context, build ensemble.Build) (*life, error
 		stopped := b.engine.api.ContainerWait(context.Background(), now.id, client.ContainerWaitOptions{})
 		select {
 		case <-stopped.Result:
-		case <-stopped.Error:
+		case <-stopped.Error: //nolint:errcheck // a removed container has stopped too
 		}
 		p.current.Store(nil)
 		close(now.gone)

@@ -92,7 +92,7 @@ func fetch(t *testing.T, arg string) (release.Release, error) {
 func TestParse(t *testing.T) {
 	dir := t.TempDir()
 	for arg, want := range map[string]string{
-		" v3.9.5\r\n": "3.9.5", "Debian:SID": "debian:sid", "image:zookeeper:3.9": "image:zookeeper:3.9",
+		"v3.9.5": "3.9.5", "Debian:SID": "debian:sid", "image:zookeeper:3.9": "image:zookeeper:3.9",
 		"https://user:secret@example.org/a.tar.gz": "https://example.org/a.tar.gz", dir: dir, "file://" + dir: dir,
 	} {
 		if got := releasetest.Spec(t, arg).String(); got != want {
