@@ -158,7 +158,7 @@ func reportDamage(m *model, l *ledger, s symptom, all []*damage, atFault func(*d
 		return touched[i] || op.Return > since && (op.Audit != 0 || g.promised() && slices.Contains(servers, int(op.Server)))
 	}
 	s.explain = m.telling(func(t teller, v instance) {
-		t.Servers = slices.DeleteFunc(servers, func(id int) bool { return id == 0 })
+		t.Servers = slices.DeleteFunc(slices.Clone(servers), func(id int) bool { return id == 0 })
 		t.Trees = m.trees(all)
 		tell(t, all[v.a])
 		if len(all) > 1 {
@@ -194,7 +194,7 @@ func (t teller) sayAudit(i int32, about history.Symbol) {
 	op := t.op(i)
 	t.add(i, t.m.sessions[op.Session].barrier)
 	t.say("At %s, with every fault healed and behind a write barrier, an audit's %s%s %s.",
-		seconds(op.Start), t.action(op), t.on(i), t.got(i, about))
+		t.clock(op.Start), t.action(op), t.on(i), t.got(i, about))
 }
 
 // auditRead returns the read of a round that shows a node on a server, or else the listing of

@@ -21,7 +21,7 @@ func checkBarrierReads(m *model, l *ledger) {
 		write := m.states[v.b].ackedBy
 		t.sayOutcome(write, false)
 		t.addOrigin(m.changed(v.b))
-		t.say("%s, begun at %s, then went through the leader.", t.whose(v.a), seconds(t.op(v.a).Start))
+		t.say("%s, begun at %s, then went through the leader.", t.whose(v.a), t.clock(t.op(v.a).Start))
 		t.sayRead(v.op, m.changed(v.b).path, false)
 		t.broken(t.op(write).Return, t.op(v.op).Return, "acknowledged before the barrier")
 	})}, found...)

@@ -15,7 +15,8 @@ import (
 // modelChecks run side by side over one model.
 var modelChecks = []func(*model, *ledger){
 	checkMonotonicReads, checkReadYourWrites, checkLinearizableWrites, checkSequentialConsistency,
-	checkBarrierReads, checkAudits, checkLinearizability, checkSyncReads,
+	checkBarrierReads, checkAudits, checkLinearizability, checkSyncReads, checkFIFOOrder, checkAtomicMulti,
+	checkSequentialNodes, checkEphemeralNodes, checkWatches, checkLockFencing,
 }
 
 // Check judges h, which it does not change. Only a search can take long: if ctx ends first,
@@ -34,7 +35,7 @@ func Check(ctx context.Context, h *history.History, o Options) *Result {
 	}
 	if unhinted > 0 || h.Jepsen {
 		// The replay saw only a part: its violations stand, but the counts start over.
-		l.forgetCounts(Linearizability, SequentialConsistency, SyncReads, LinearizableWrites, MonotonicReads, ReadYourWrites, BarrierReads)
+		l.forgetCounts(Linearizability, SequentialConsistency, SyncReads, LinearizableWrites, MonotonicReads, ReadYourWrites, BarrierReads, FIFOOrder)
 		checkByValues(ctx, h, o, l)
 	}
 	return l.result(ctx, o)

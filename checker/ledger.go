@@ -27,7 +27,7 @@ type instance struct {
 type symptom struct {
 	guarantee Guarantee
 	kind      string
-	// explain is called for one instance at most, after every check has ended.
+	// explain is called for one instance at most, perhaps twice, after every check has ended.
 	explain func(w *witness, v instance)
 	// harmless marks what is worth showing although it breaks no guarantee.
 	harmless bool
@@ -176,12 +176,10 @@ func (l *ledger) findings(ctx context.Context, counts func(Guarantee) bool) []Fi
 	for _, c := range l.causes() {
 		s := c.symptom
 		slices.Sort(c.servers)
-		w := &witness{h: l.h, Finding: Finding{
+		f := explained(l.h, Finding{
 			Guarantee: s.guarantee, Also: c.also, Kind: s.kind, Count: c.count, Servers: c.servers,
 			Allowed: s.harmless || !counts(s.guarantee) && !slices.ContainsFunc(c.also, counts),
-		}}
-		s.explain(w, c.best)
-		f := w.finish()
+		}, s, c.best)
 		if !l.h.Jepsen && (s.harmless || !s.guarantee.promised()) {
 			f.Story += " ZooKeeper allows this."
 		}

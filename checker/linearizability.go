@@ -94,7 +94,7 @@ func tellStale(t teller, v instance, line history.Line, between func()) {
 		s = &m.states[shown]
 	}
 	if t.add(s.by); evidence != s.by && s.by != none {
-		t.say("%s began at %s.", t.whose(s.by), seconds(t.op(s.by).Start))
+		t.say("%s began at %s.", t.whose(s.by), t.clock(t.op(s.by).Start))
 	}
 	t.addOrigin(s)
 	t.sayOp(evidence, s.path, false)

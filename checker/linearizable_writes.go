@@ -68,7 +68,7 @@ func (m *model) reusedZxids() (found []instance) {
 
 func tellOrderedEarly(t teller, v instance) {
 	t.sayOp(v.a, 0, true)
-	t.say("%s began later, at %s, yet has zxid %s.", t.whose(v.op), seconds(t.op(v.op).Start), t.m.position(v.op))
+	t.say("%s began later, at %s, yet has zxid %s.", t.whose(v.op), t.clock(t.op(v.op).Start), t.m.position(v.op))
 	if settled, ok := t.m.settled[v.op]; ok {
 		t.sayRead(settled.proof, 0, false)
 	}

@@ -54,6 +54,7 @@ type node struct {
 	// have changed the node, or its set of children, unseen.
 	openSince, childrenOpenSince history.Line
 	system                       bool // under /zookeeper, which differs between servers
+	hadEphemerals                bool // among its children
 }
 
 // A state is a node's content, or its set of children, from one update until the next.

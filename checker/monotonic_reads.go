@@ -3,12 +3,7 @@ package checker
 func checkMonotonicReads(m *model, l *ledger) {
 	var found []instance
 	checked := 0
-	m.eachRead(func(op int32) int64 {
-		if !isRead(&m.h.Ops[op]) {
-			return 0
-		}
-		return int64(m.reach(op))
-	}, func(read, earlier int32) {
+	m.eachRead(m.readReach, func(read, earlier int32) {
 		checked++
 		if update, visible := m.behind(read, m.reach(earlier)); update != none {
 			found = append(found, instance{read, earlier, update, m.clarity(read, earlier, visible)})
@@ -19,6 +14,14 @@ func checkMonotonicReads(m *model, l *ledger) {
 		t.Title = "A session saw an older state than it had already seen"
 		tellWentBack(t, v)
 	})}, found...)
+}
+
+// readReach ranks a session's reads by how far they saw.
+func (m *model) readReach(op int32) int64 {
+	if !isRead(&m.h.Ops[op]) {
+		return 0
+	}
+	return int64(m.reach(op))
 }
 
 // clarity ranks a pair of operations: two values of one node convince more than two zxids.

@@ -98,7 +98,7 @@ func (t teller) sayRead(i int32, about history.Symbol, withZxid bool) {
 	if op.F == history.Exists {
 		article = "an"
 	}
-	t.say("%s began %s %s%s at %s and %s%s.", t.who(i), article, t.action(op), t.on(i), seconds(op.Start), t.got(i, about), zxid)
+	t.say("%s began %s %s%s at %s and %s%s.", t.who(i), article, t.action(op), t.on(i), t.clock(op.Start), t.got(i, about), zxid)
 }
 
 // sayOutcome tells how an update ended.
@@ -109,13 +109,13 @@ func (t teller) sayOutcome(i int32, withZxid bool) {
 	}
 	switch {
 	case op.Outcome == history.Succeeded:
-		t.say("%s was acknowledged at %s%s.", t.whose(i), seconds(op.End), zxid)
+		t.say("%s was acknowledged at %s%s.", t.whose(i), t.clock(op.End), zxid)
 	case op.Outcome == history.Unknown:
-		t.say("%s, sent%s at %s, was never acknowledged.", t.whose(i), strings.Replace(t.on(i), " on ", " to ", 1), seconds(op.Start))
+		t.say("%s, sent%s at %s, was never acknowledged.", t.whose(i), strings.Replace(t.on(i), " on ", " to ", 1), t.clock(op.Start))
 	case isRefusal(op.Error):
-		t.say("%s was refused (%s) at %s%s.", t.whose(i), op.Error, seconds(op.End), zxid)
+		t.say("%s was refused (%s) at %s%s.", t.whose(i), op.Error, t.clock(op.End), zxid)
 	default:
-		t.say("%s failed at %s, certainly without effect.", t.whose(i), seconds(op.End))
+		t.say("%s failed at %s, certainly without effect.", t.whose(i), t.clock(op.End))
 	}
 }
 

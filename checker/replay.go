@@ -140,6 +140,9 @@ func (r *replay) push(s state) {
 	existed := old.is(present)
 	old.next, old.flags = index, old.flags&^undetermined
 	r.states = append(r.states, s)
+	if s.owner != none {
+		r.nodes[r.nodes[path].parent].hadEphemerals = true
+	}
 	if t.state = index; s.is(present) {
 		t.lastPresent = index
 	} else {

@@ -64,7 +64,7 @@ func tellStray(t teller, s stray) {
 	op, writer := t.op(s.op), t.m.writerOf(s)
 	if writer != none && (t.op(writer).Outcome == history.Failed || t.m.position(writer) > op.Zxid || t.op(writer).Call > op.Return) {
 		t.sayRead(s.op, s.path, true)
-		t.say("That comes from %s, which began at %s.", t.whose(writer), seconds(t.op(writer).Start))
+		t.say("That comes from %s, which began at %s.", t.whose(writer), t.clock(t.op(writer).Start))
 		t.sayOutcome(writer, true)
 		t.broken(t.op(writer).Return, op.Return, "seen, though not in effect")
 		return

@@ -21,7 +21,7 @@ func checkSyncReads(m *model, l *ledger) {
 	l.report(symptom{guarantee: SyncReads, kind: "stale-sync-read", explain: m.telling(func(t teller, v instance) {
 		t.Title = "A read after sync() was stale"
 		tellStale(t, v, t.op(v.a).Call, func() {
-			t.say("%s called sync()%s at %s, and it succeeded.", t.who(v.a), t.on(v.a), seconds(t.op(v.a).Start))
+			t.say("%s called sync()%s at %s, and it succeeded.", t.who(v.a), t.on(v.a), t.clock(t.op(v.a).Start))
 		})
 	})}, found...)
 }

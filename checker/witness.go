@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/zkcheck/zkcheck/history"
 )
@@ -17,7 +20,19 @@ type witness struct {
 	sentences  []string
 	names      map[history.Session]string
 	// before and after are the lines that Broken refers to.
-	before, after history.Line
+	before, after    history.Line
+	moments          map[string]time.Duration
+	precise, blurred bool
+}
+
+// explained completes a Finding from one instance of its symptom.
+func explained(h *history.History, f Finding, s *symptom, v instance) Finding {
+	w := &witness{h: h, Finding: f, moments: map[string]time.Duration{}}
+	if s.explain(w, v); w.blurred {
+		w = &witness{h: h, Finding: f, moments: map[string]time.Duration{}, precise: true}
+		s.explain(w, v)
+	}
+	return w.finish()
 }
 
 // add puts operations into the witness. It skips none and repeats.
@@ -37,7 +52,23 @@ func (w *witness) addNote(note int32) *history.Note {
 
 // say adds a sentence to the story.
 func (w *witness) say(format string, args ...any) {
-	w.sentences = append(w.sentences, fmt.Sprintf(format, args...))
+	sentence := fmt.Sprintf(format, args...)
+	first, size := utf8.DecodeRuneInString(sentence)
+	w.sentences = append(w.sentences, string(unicode.ToUpper(first))+sentence[size:])
+}
+
+// clock writes a moment of the run. If it reads the same as another moment of the story,
+// the story is told again with more digits.
+func (w *witness) clock(t time.Duration) string {
+	text := seconds(t)
+	if w.precise && t >= 10*time.Millisecond {
+		text = fmt.Sprintf("%.6f s", t.Seconds())
+	}
+	if other, ok := w.moments[text]; ok && other != t {
+		w.blurred = true
+	}
+	w.moments[text] = t
+	return text
 }
 
 // broken says that the event on line after should have reflected the one on line before.
