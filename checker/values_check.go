@@ -76,13 +76,15 @@ func (c *valueCheck) countCases() map[Guarantee]int {
 		}
 	}
 	reads, updates := byRole[register.Read], byRole[register.Update]+byRole[register.Refusal]
-	cases := map[Guarantee]int{Linearizability: reads + updates}
-	if !c.h.Jepsen {
-		cases = map[Guarantee]int{Linearizability: reads, SequentialConsistency: reads, LinearizableWrites: updates}
-		byLevel := c.Cases()
-		for _, g := range []Guarantee{FIFOOrder, ReadYourWrites, MonotonicReads, BarrierReads, SyncReads} {
-			cases[g] = byLevel[levels[g]]
-		}
+	cases := map[Guarantee]int{Linearizability: reads, SequentialConsistency: reads, LinearizableWrites: updates}
+	byLevel := c.Cases()
+	for _, g := range []Guarantee{FIFOOrder, ReadYourWrites, MonotonicReads, BarrierReads, SyncReads} {
+		cases[g] = byLevel[levels[g]]
+	}
+	if c.h.Jepsen {
+		// As for Knossos, a failure is a case too: it must have had no effect.
+		stats := countStats(c.h)
+		cases = map[Guarantee]int{Linearizability: stats.OK + stats.Failed}
 	}
 	for g, n := range cases {
 		c.ledger.checked(g, n)

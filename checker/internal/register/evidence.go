@@ -16,7 +16,11 @@ func (s *Sweep) Evidence(ctx context.Context, level Level, stale Stale) Witness 
 	}
 	// What orders the writes may be only that somebody saw them, or saw their versions.
 	var helpers []int32
-	for _, write := range []int32{s.source[stale.Read], stale.Newer} {
+	writes := []int32{s.source[stale.Read], stale.Newer}
+	if stale.Cause != None && s.Ops[stale.Cause].Kind == Present {
+		writes = append(writes, s.source[stale.Cause])
+	}
+	for _, write := range writes {
 		if write != None && !s.isFirstState(write) {
 			helpers = append(helpers, s.seenBy[write], s.versionShower(write))
 		}

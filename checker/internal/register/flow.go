@@ -283,7 +283,9 @@ func (f *flow) pinVersions() {
 		}
 		previous = write
 	}
-	f.linkByVersion()
+	if !slices.ContainsFunc(f.flaws, func(flaw Flaw) bool { return flaw.Kind == VersionClash }) {
+		f.linkByVersion()
+	}
 }
 
 // linkByVersion finds the source of each operation that saw a version but no value.

@@ -31,6 +31,11 @@ type scheduler struct {
 	skips   map[int32]int32
 	skipped []int32 // the reverse, in order of nodes
 
+	// filled gives the operation for whose sake a write that need not have happened was placed.
+	filled map[int32]int32
+	// unfilled has those for which that proved one write too many, so that a guess is to blame.
+	unfilled map[int32]bool
+
 	roots   []int32
 	root    int // the first that may be unplaced
 	stack   []wait
@@ -108,10 +113,14 @@ func (s *scheduler) run(ctx context.Context) (Verdict, int32) {
 			s.push(s.roots[s.root])
 		}
 		if s.setbacks > patience || steps > limit || steps%4096 == 0 && ctx.Err() != nil {
+			if len(s.Ops) > 5000 {
+			}
 			return Undecided, s.roots[furthest]
 		}
 		if !s.step() {
 			if s.counted {
+				if len(s.Ops) > 5000 {
+				}
 				return Undecided, s.roots[furthest]
 			}
 			return Refuted, s.roots[s.root]

@@ -77,6 +77,8 @@ func newScheduler(f *flow, level Level, counting bool) *scheduler {
 		trail:      slices.Grow(old.trail[:0], len(f.Ops)+len(f.Ops)/8),
 		roots:      old.roots,
 		optional:   map[[2]int32]int32{},
+		filled:     map[int32]int32{},
+		unfilled:   map[int32]bool{},
 		skips:      map[int32]int32{},
 	}
 	if s.roots == nil {

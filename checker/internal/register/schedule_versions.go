@@ -84,17 +84,23 @@ func (s *scheduler) choose(remedies iter.Seq[guess]) wait {
 		s.assume(g)
 		return restarted
 	}
-	if s.learn(append(guesses, s.guessesIn(s.stack[:len(s.stack)-1])...)) {
+	top := len(s.stack) - 1
+	n := s.stack[top].node
+	if s.learn(append(guesses, s.guessesIn(s.stack[:top])...)) {
+		return restarted
+	}
+	if s.unfilled[n] {
+		s.unfilled[n] = false
 		return restarted
 	}
 	return exhausted
 }
 
-// recent yields a register's latest states, newest first.
-func (s *scheduler) recent(key int32) iter.Seq[state] {
-	return func(yield func(state) bool) {
+// past yields a register's states but the first, newest first, each with its age.
+func (s *scheduler) past(key int32) iter.Seq2[int, state] {
+	return func(yield func(int, state) bool) {
 		at := s.states[s.current[key].state]
-		for left := reach; left > 0 && at.below != None && yield(at); left-- {
+		for age := 0; at.below != None && yield(age, at); age++ {
 			at = s.states[at.below]
 		}
 	}
@@ -107,9 +113,20 @@ func (s *scheduler) makeRoom(n, next, key int32) iter.Seq[guess] {
 		if s.nodes[next].hold < s.nodes[n].deadline && !yield(guess{next, n}) {
 			return
 		}
-		for at := range s.recent(key) {
-			movable := s.isSkip(at.node) || s.version[at.node] == None || !s.happened(at.node)
-			if movable && s.nodes[next].hold < s.nodes[at.node].deadline && !yield(guess{next, at.node}) {
+		for _, at := range s.past(key) {
+			filler := s.isSkip(at.node) || !s.happened(at.node)
+			if !filler && s.version[at.node] != None || s.nodes[next].hold > s.nodes[at.node].deadline {
+				continue
+			}
+			served := s.filled[at.node]
+			mistaken := filler && s.placed(served)
+			if !yield(guess{next, at.node}) {
+				if mistaken {
+					s.unfilled[served] = true
+				}
+				return
+			}
+			if filler {
 				return
 			}
 		}
@@ -125,6 +142,20 @@ func (s *scheduler) raiseVersion(n, key int32) iter.Seq[guess] {
 				return
 			}
 		}
+		if s.unfilled[n] {
+			return
+		}
+		for g := range s.fillers(n, key) {
+			if s.filled[g.before] = n; !yield(g) {
+				return
+			}
+		}
+	}
+}
+
+// fillers lists the writes that need not have happened, but may have made the version that n lacks.
+func (s *scheduler) fillers(n, key int32) iter.Seq[guess] {
+	return func(yield func(guess) bool) {
 		if !s.Complete {
 			yield(guess{s.skipBefore(n), n})
 			return
@@ -133,8 +164,8 @@ func (s *scheduler) raiseVersion(n, key int32) iter.Seq[guess] {
 		if exists && s.floor(write) < s.now() && !yield(guess{write, n}) {
 			return
 		}
-		for at := range s.recent(key) {
-			if len(s.optional) == 0 || s.first(key, freeWrites) == None && s.version[at.node] != None {
+		for age, at := range s.past(key) {
+			if age == reach || len(s.optional) == 0 || s.first(key, freeWrites) == None && s.version[at.node] != None {
 				break
 			}
 			write, exists = s.optional[[2]int32{key, at.version}]

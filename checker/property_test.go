@@ -1,0 +1,183 @@
+package checker_test
+
+import (
+	"bytes"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/zkcheck/zkcheck/checker"
+	"github.com/zkcheck/zkcheck/history"
+)
+
+var (
+	histories = flag.Int("histories", 2500, "how many random histories of each shape to check")
+	firstSeed = flag.Uint64("seed", 0, "the seed of the first random history")
+)
+
+// Each shape is checked legal and damaged: 60,000 histories in all.
+var shapes = map[string]shape{
+	"values":             {fresh: true},
+	"versions":           {fresh: true, versions: true},
+	"values-not-fresh":   {},
+	"versions-not-fresh": {versions: true},
+	"repeats":            {fresh: true, repeats: true},
+	"deletes":            {fresh: true, deletes: true, versions: true},
+	"pipelined":          {fresh: true, pipelined: true},
+	"jepsen":             {fresh: true, jepsen: true},
+	"jepsen-repeats":     {fresh: true, jepsen: true, repeats: true},
+	"zxids":              {fresh: true, versions: true, zxids: true},
+	"zxids-not-fresh":    {versions: true, zxids: true},
+	"zxids-deletes":      {fresh: true, versions: true, zxids: true, deletes: true},
+}
+
+func TestAgreesWithNaiveSearches(t *testing.T) {
+	for name, s := range shapes {
+		for _, damaged := range []bool{false, true} {
+			t.Run(fmt.Sprintf("%s/damaged=%t", name, damaged), func(t *testing.T) {
+				t.Parallel()
+				checkShape(t, s, damaged)
+			})
+		}
+	}
+}
+
+func checkShape(t *testing.T, s shape, damaged bool) {
+	s.damaged = damaged
+	var shortest []call
+	var complaint string
+	disagreements, failures := 0, 0
+	for seed := *firstSeed; seed < *firstSeed+uint64(*histories); seed++ {
+		calls := generate(s, rand.New(rand.NewPCG(seed, 0)))
+		result := checkEvents(t, s.header(), lines(calls))
+		if result.Verdict == checker.Fail {
+			failures++
+		}
+		err := compare(s, calls, result)
+		if err == nil {
+			err = checkWitnesses(t, s, result)
+		}
+		if err != nil {
+			if disagreements++; shortest == nil || len(calls) < len(shortest) {
+				shortest, complaint = calls, fmt.Sprintf("seed %d: %v", seed, err)
+			}
+		}
+	}
+	if disagreements > 0 {
+		t.Errorf("%d disagreements; the shortest is %s\n%s", disagreements, complaint, asFile(s.header(), lines(shortest)))
+	}
+	if s.damaged && failures < *histories/20 {
+		t.Errorf("only %d of %d damaged histories failed, which tests too little", failures, *histories)
+	}
+}
+
+func checkEvents(t testing.TB, header history.Header, events []history.Event) *checker.Result {
+	t.Helper()
+	h, err := history.FromEvents(header, events)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return checker.Check(t.Context(), h, checker.Options{})
+}
+
+func asFile(header history.Header, events []history.Event) string {
+	var file bytes.Buffer
+	if err := history.Save(&file, header, events); err != nil {
+		return err.Error()
+	}
+	return file.String()
+}
+
+func rowOf(r *checker.Result, g checker.Guarantee) checker.GuaranteeResult {
+	for _, row := range r.Guarantees {
+		if row.Name == g {
+			return row
+		}
+	}
+	panic("no row for " + g)
+}
+
+// compare holds a result against the oracles. They know how a history that is not fresh began
+// and that no version skipped, so there they may find more than the checker can.
+func compare(s shape, calls []call, r *checker.Result) error {
+	agree := func(g checker.Guarantee, legal, mayBeUnknown bool) error {
+		row := rowOf(r, g)
+		wrong := row.Status == checker.Violated && legal || row.Status == checker.Held && !legal && s.fresh
+		if wrong || row.Status == checker.Unknown && !mayBeUnknown {
+			return fmt.Errorf("%s is %s (%s), but by search legal=%t", g, row.Status, row.Reason, legal)
+		}
+		return nil
+	}
+	if s.jepsen {
+		return agree(checker.Linearizability, plainPorcupine(s, calls), false)
+	}
+	sequential := bruteForce(checker.SequentialConsistency, s, calls)
+	if !s.damaged && !sequential {
+		return fmt.Errorf("the generator and the oracle disagree")
+	}
+	if failed := r.Verdict == checker.Fail; failed && sequential || !failed && !sequential && s.fresh {
+		return fmt.Errorf("the verdict is %s, but by search legal=%t; findings: %s", r.Verdict, sequential, stories(r))
+	}
+	if err := agree(checker.SequentialConsistency, sequential, s.zxids && !sequential); err != nil {
+		return err
+	}
+	if s.zxids {
+		if !sequential {
+			return nil
+		}
+		return agree(checker.Linearizability, plainPorcupine(s, calls), false)
+	}
+	linearizable := bruteForce(checker.Linearizability, s, calls)
+	if !s.pipelined && linearizable != plainPorcupine(s, calls) {
+		return fmt.Errorf("the oracles disagree")
+	}
+	if err := agree(checker.Linearizability, linearizable, false); err != nil {
+		return err
+	}
+	// Where no order fits however stale reads may be, the weak guarantees cannot be told apart.
+	hopeless := !sequential && !bruteForce("", s, calls)
+	for _, g := range []checker.Guarantee{checker.MonotonicReads, checker.ReadYourWrites, checker.BarrierReads, checker.SyncReads} {
+		if !hopeless {
+			if err := agree(g, linearizable || bruteForce(g, s, calls), false); err != nil {
+				return err
+			}
+		}
+	}
+	if s.pipelined && !hopeless {
+		if err := agree(checker.FIFOOrder, sequential || bruteForce(checker.FIFOOrder, s, calls), false); err != nil {
+			return err
+		}
+	}
+	return agree(checker.LinearizableWrites, sequential || bruteForce(checker.LinearizableWrites, s, calls), false)
+}
+
+func stories(r *checker.Result) (all []string) {
+	for _, f := range r.Findings {
+		all = append(all, fmt.Sprintf("%s/%s: %s", f.Guarantee, f.Kind, f.Story))
+	}
+	return all
+}
+
+// checkWitnesses checks each finding's witness alone.
+func checkWitnesses(t testing.TB, s shape, r *checker.Result) error {
+	for _, f := range r.Findings {
+		header := history.Header{Fresh: f.Fresh, Jepsen: f.Jepsen}
+		alone := checkEvents(t, header, f.Witness)
+		var problem string
+		switch {
+		case rowOf(alone, f.Guarantee).Status != checker.Violated:
+			problem = "does not show the violation"
+		case f.Allowed && alone.Verdict == checker.Fail && r.Verdict != checker.Fail:
+			problem = "breaks a promise that the history kept"
+		case f.Guarantee == checker.Linearizability && !f.Confirmed && (!s.zxids || r.Verdict != checker.Fail):
+			problem = "is not confirmed by Porcupine"
+		case f.Title == "" || f.Story == "":
+			problem = "has no words"
+		default:
+			continue
+		}
+		return fmt.Errorf("the witness of %s/%s %s:\n%s%s\nfrom", f.Guarantee, f.Kind, problem, asFile(header, f.Witness), f.Story)
+	}
+	return nil
+}
