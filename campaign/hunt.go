@@ -236,3 +236,7 @@ func (h *hunt) shrinkFindings(ctx context.Context, summary *report.Summary) {
 		row.Shrunk.File = row.Name + "/" + filepath.Base(row.Shrunk.File)
 	}
 }
+
+// idleEnsembles is how many ensembles can run at once without a workload: one more than with
+// one, since they spend much of their time waiting for elections.
+func idleEnsembles() int { return min(bearable(DefaultServers, BatchRate)+1, 16) }

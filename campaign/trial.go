@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
+	"github.com/zkcheck/zkcheck/checker"
 	"github.com/zkcheck/zkcheck/ensemble"
 	"github.com/zkcheck/zkcheck/history"
 	"github.com/zkcheck/zkcheck/internal/backends"
@@ -71,7 +73,7 @@ func (t *trial) setUp(ctx context.Context) (err error) {
 		return err
 	}
 	run.Command, run.Started = t.command(run.Backend, ScenarioFile), time.Now()
-	t.Recorder = history.NewRecorder(t.file, history.Header{Fresh: true, Tests: testedBy(t.Workload), Run: run})
+	t.Recorder = history.NewRecorder(t.file, history.Header{Fresh: true, Tests: t.tests(), Run: run})
 	t.Stage.Servers, t.Pool = cluster.Servers(), workload.NewPool(cluster, t.Recorder, options)
 	if t.Ensemble != nil {
 		t.Ensemble.Watch(t.Recorder.Record)
@@ -104,13 +106,19 @@ func (t *trial) startEnsemble(ctx context.Context, run *history.Run) error {
 	return nil
 }
 
-func testedBy(workloadName string) []string {
-	for _, definition := range workload.Definitions() {
-		if definition.Name == workloadName {
-			return definition.Tests
-		}
+// tests returns the guarantees that the run must decide in order to pass.
+func (p *plan) tests() (names []string) {
+	if definition, err := workload.Lookup(p.Workload); err == nil { // a scenario may have none
+		names = slices.Clone(definition.Tests)
 	}
-	return nil
+	if p.schedule != nil {
+		names = append(names, string(checker.Durability), string(checker.Recovery))
+	}
+	if p.schedule != nil && p.Servers > 1 {
+		names = append(names, string(checker.Convergence))
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // tearDown stops whatever setUp started, and completes the history file.

@@ -30,7 +30,7 @@ type Backend interface {
 type Build struct {
 	// Description names the exact build: a package version, checksum or image digest.
 	Description string
-	// Classpath is set for the local backend, and Image for containers.
+	// Classpath is as the server sees it. Image is set for containers.
 	Classpath []string
 	Image     string
 }

@@ -45,7 +45,7 @@ func TestFileAsPeopleSaveIt(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	messy, err := Parse([]byte("\ufeff---\r\nSteps:\r\n\r\n- Roles: {A: Leader}\r\n- FAULT: Isolate\r\n  servers: a\r\n  Mode: RESET\r\n  after: {Packet: diff}\r\n- sleep: 1S\r\n---\r\n"))
+	messy, err := Parse([]byte("\ufeff---\r\nensemble: {servers: '3'}\r\nSteps:\r\n\r\n- Roles: {A: Leader}\r\n- FAULT: Isolate\r\n  servers: a\r\n  Mode: RESET\r\n  after: {Packet: diff}\r\n- sleep: 1S\r\n---\r\n"))
 	if diff := cmp.Diff(clean, messy); err != nil || diff != "" {
 		t.Errorf("%v\n%s", err, diff)
 	}
@@ -56,6 +56,7 @@ func TestMistakesGiveTheLineAndTheChoices(t *testing.T) {
 		"":                                   "the file is empty",
 		"name: x":                            "line 1: the scenario has no steps",
 		"version: 2\nnovelty: 1":             "line 1: format version 2 is newer",
+		"steps:\n\t- audit: all":             "line 2 has a tab",
 		"stepz: []":                          `line 1: unknown key "stepz": choose from version, name`,
 		"ensemble: {servers: 4}":             "line 1: an ensemble needs an odd number",
 		"ensemble: {servers: 3.5}":           "line 1: servers must be a whole number",

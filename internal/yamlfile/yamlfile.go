@@ -42,7 +42,7 @@ func Decode[T any](data []byte, newest int, target *T) (*yaml.Node, error) {
 	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 		return nil, errors.New("the file is empty")
 	} else if err != nil {
-		return nil, errors.New(strings.TrimPrefix(err.Error(), "yaml: "))
+		return nil, syntaxError(data, err)
 	}
 	if err := decoder.Decode(&second); !errors.Is(err, io.EOF) && (err != nil || !isNull(second.Content[0])) {
 		return nil, errors.New("the file holds more than one YAML document")
@@ -88,6 +88,19 @@ func Choose(what, value string, choices []string) (string, error) {
 	return "", fmt.Errorf("unknown %s %q: choose from %s", what, value, strings.Join(choices, ", "))
 }
 
+// syntaxError adds the likely cause where it is one that the parser's message does not name.
+func syntaxError(data []byte, err error) error {
+	message := strings.TrimPrefix(err.Error(), "yaml: ")
+	for _, trap := range []struct{ text, cause string }{
+		{"\t", "a tab: indent with spaces"}, {"\u00a0", "a no-break space: use an ordinary one"}, {"```", "a Markdown fence: remove it"},
+	} {
+		if before, _, found := bytes.Cut(data, []byte(trap.text)); found {
+			return fmt.Errorf("%s (line %d has %s)", message, 1+bytes.Count(before, []byte("\n")), trap.cause)
+		}
+	}
+	return errors.New(message)
+}
+
 func isNull(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.ShortTag() == "!!null" }
 
 // conform checks that node can be decoded as t, in words that do not mention Go's types.
@@ -114,6 +127,9 @@ func conform(node *yaml.Node, t reflect.Type, name string) error {
 			}
 		}
 		return nil
+	}
+	if t.Kind() != reflect.String {
+		node.Style, node.Tag = 0, "" // a number in quotes is still a number
 	}
 	want := "a whole number"
 	switch {
