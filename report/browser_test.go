@@ -13,6 +13,9 @@ import (
 	"github.com/go-rod/rod/lib/input"
 	"github.com/go-rod/rod/lib/launcher"
 	"github.com/go-rod/rod/lib/proto"
+
+	"github.com/zkcheck/zkcheck/checker"
+	"github.com/zkcheck/zkcheck/history"
 )
 
 // startBrowser starts the system's Chromium. It never downloads one.
@@ -98,6 +101,34 @@ func wantFitsPhone(t *testing.T, page *rod.Page) {
 
 func TestInBrowser(t *testing.T) {
 	browser := startBrowser(t)
+
+	// From the page alone, a reader must learn what was lost, on which server, and after which steps.
+	for scenario, want := range map[string]struct{ node, marked, steps string }{
+		"interrupted-sync": {"/n-01", "Server 1 Server 2 Server 3", "server 2 syncs server 1, whose log ends at 0x100000015: TRUNC to 0x100000001"},
+		"commit-log-hole":  {"/second-1", "Server 1", "Kill server 5"},
+		"dirty-snapshot":   {"/ghost", "Server 3", "server 2 syncs server 3, whose log ends at 0x100000002: TRUNC to 0x100000001"},
+	} {
+		t.Run(scenario, func(t *testing.T) {
+			h, err := history.LoadFile(filepath.Join("testdata", scenario+".jsonl.gz"), history.LoadOptions{})
+			must(t, err)
+			dir := t.TempDir()
+			must(t, WriteRun(dir, h, checker.Check(t.Context(), h, checker.Options{})))
+			page := openPage(t, browser, dir)
+			wantText(t, page.MustElement("header").MustText(), "FAIL", h.Header.Run.Build)
+			wantTrue(t, page, `document.querySelector(".group.bad").getBoundingClientRect().bottom < innerHeight`)
+			page.MustElement(`[data-finding="1"]`).MustClick()
+			page.MustElement(`[data-key="+"]`).MustClick()
+			page.MustElement(`#plot a circle`).MustClick()
+			finding := page.MustElement(".finding:target")
+			finding.MustElement(".witness .arrow path")
+			wantText(t, finding.MustText(), want.node, want.steps, h.Header.Run.Command)
+			marked := finding.MustElement(".trees table").MustEval(`() => [...this.rows[1].querySelectorAll(".bad")].map((c) => this.rows[0].cells[c.cellIndex].textContent).join(" ")`)
+			if marked.Str() != want.marked {
+				t.Errorf("the trees mark %q, want %q", marked.Str(), want.marked)
+			}
+			wantFitsPhone(t, page)
+		})
+	}
 
 	t.Run("timeline", func(t *testing.T) {
 		page := openPage(t, browser, newSample(t, "").write(t))

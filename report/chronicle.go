@@ -21,7 +21,7 @@ type chronicle struct {
 	roles  []*tenure
 	syncs  []*zabSync
 	steps  []step
-	// refusals are the handshakes that a server turned down.
+	// refusals are the handshakes turned down by a serving server that was behind the session.
 	refusals []*history.Event
 }
 
@@ -63,7 +63,7 @@ func newChronicle(notes []history.Note) *chronicle {
 	c := &chronicle{}
 	faults, roles, syncs := map[int]*fault{}, map[int]*tenure{}, map[int]*zabSync{}
 	// A follower's zxid stays in the old epoch until the new one has a transaction.
-	epochs := map[int]int64{}
+	epochs, applied := map[int]int64{}, map[int]history.Zxid{}
 	for i := range notes {
 		switch e := &notes[i].Event; e.Type {
 		case history.FaultNote:
@@ -79,8 +79,10 @@ func newChronicle(notes []history.Note) *chronicle {
 			if e.Name == "NEWLEADER" {
 				epochs[e.Server], epochs[e.Peer] = e.Zxid.Epoch(), e.Zxid.Epoch()
 			}
+		case history.StatusNote:
+			applied[e.Server] = e.Zxid
 		case history.SessionNote:
-			if e.Event == history.Refused {
+			if role := roles[e.Server]; e.Event == history.Refused && role != nil && role.serving() && applied[e.Server] < e.Zxid {
 				c.refusals = append(c.refusals, e)
 			}
 		case history.StepNote:
@@ -150,8 +152,10 @@ func (t *tenure) text() string {
 		return server(t.server) + " follows" + zxid(", at zxid ", t.zxid)
 	case history.Looking:
 		return server(t.server) + " is looking for a leader"
+	case history.Down:
+		return server(t.server) + " does not answer"
 	default:
-		return server(t.server) + " is " + when(t.serving(), "an ") + t.role
+		return server(t.server) + " serves as " + t.role
 	}
 }
 
@@ -207,13 +211,13 @@ func (c *chronicle) entries(p period) []entry {
 			add(f.start, "fault", "fault", "", f.text)
 		}
 		if f.end != forever && !strings.Contains(c.stepAt(f.end), f.text()) {
-			add(f.end, "fault", "healed", "", f.text)
+			add(f.end, "fault", "healed", "", func() string { return `the end of "` + clip(f.text(), maxValueLength) + `"` })
 		}
 	}
 	// A client retries, so only the first refusal of each session by each server is told.
 	refused := map[[2]int]bool{}
 	for _, e := range c.refusals {
-		if key := [2]int{e.Process, e.Server}; p.holds(e.Time) && !refused[key] && e.Zxid != 0 {
+		if key := [2]int{e.Process, e.Server}; p.holds(e.Time) && !refused[key] {
 			refused[key] = true
 			add(e.Time, "session", "refused", "", func() string {
 				return fmt.Sprintf("%s refuses %s, which has seen zxid %s", server(e.Server), cmp.Or(e.Name, "session "+e.Session.String()), e.Zxid)

@@ -4,9 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
-
-	"github.com/zkcheck/zkcheck/history"
 )
 
 // These keep a report small enough to attach, however much went wrong.
@@ -30,6 +29,8 @@ type evidence struct {
 	// Porcupine is the file name of Porcupine's page.
 	Porcupine string
 
+	// servers are those that showed the symptom, and the leaders that synced them meanwhile.
+	servers []int
 	// witnessed covers the witness, and told also what led to it.
 	witnessed, told period
 }
@@ -57,6 +58,12 @@ func newEvidence(f *finding, c *chronicle, scripted bool) *evidence {
 			e.witnessed.from = min(e.witnessed.from, b.Start)
 		}
 	}
+	e.servers = slices.Clone(f.Servers)
+	for _, s := range c.syncs {
+		if e.witnessed.holds(s.start) && slices.Contains(f.Servers, s.learner) {
+			e.servers = append(e.servers, s.leader)
+		}
+	}
 	faults := c.inForce(e.witnessed)
 	e.Faults = faultTable(faults)
 	e.told = e.witnessed
@@ -76,14 +83,14 @@ func newEvidence(f *finding, c *chronicle, scripted bool) *evidence {
 func (e *evidence) witnessEntries(t tone) []entry {
 	var entries []entry
 	for _, b := range e.Witness.Boxes {
-		if !e.told.holds(b.End) {
+		if !e.told.holds(b.End) || b.barrier() && !b.After {
 			continue
 		}
 		at := b.End
 		if b.Unsure {
 			at = b.Start
 		}
-		on := when(b.last.Type != history.AuditNote, prefixed(" on ", server(b.last.Server)))
+		on := when(!strings.HasSuffix(b.Who, server(b.last.Server)), prefixed(" on ", server(b.last.Server)))
 		entries = append(entries, entry{at, "client", "witness", fmt.Sprintf("%s%s: %s → %s", b.Who, on, b.Action, b.Result), tone(when(b.After, string(t)))})
 	}
 	return entries

@@ -7,6 +7,7 @@ import (
 	"html/template"
 	"io"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/zkcheck/zkcheck/checker"
@@ -37,6 +38,7 @@ var pages = sync.OnceValue(func() *template.Template {
 		},
 		"text":           printable,
 		"lines":          printableLines,
+		"words":          func(s string) []string { return strings.SplitAfter(printable(s), " ") },
 		"moment":         moment,
 		"number":         number,
 		"status":         statusCell,

@@ -16,10 +16,8 @@ import (
 )
 
 const (
-	maxLogLines = 16 // for each server and finding
+	maxLogLines = 14 // for each server and finding
 	logTime     = "2006-01-02T15:04:05.000Z"
-	// routineWarning is logged for every connection of the client library.
-	routineWarning = "Connection request from old client"
 	// A server may log the cause of a reply just after sending it.
 	logGrace = 200 * time.Millisecond
 )
@@ -28,16 +26,19 @@ const (
 // A line that has none is left out, unless it is a warning, an error or names a zxid of the witness.
 var logClues = [][]string{
 	{"Truncating log", "Sending TRUNC", "Sending DIFF", "Sending snapshot", "Getting a diff", "Getting a snapshot",
-		"Synchronizing with", "Using committedLog", "Use txnlog", "Refusing session", "digest mismatch", "Digests are not matching",
+		"Synchronizing with", "Using committedLog", "Use txnlog", "Refusing session", "Got zxid", "Reading snapshot", "digest mismatch", "Digests are not matching",
 		"out of order", "is less than our"},
-	{"LEADING", "FOLLOWING", "OBSERVING", "Have quorum of supporters", "Snapshotting", "Reading snapshot", "Snapshot loaded", "received NEWLEADER",
+	{"LEADING", "FOLLOWING", "OBSERVING", "Have quorum of supporters", "Snapshotting", "Snapshot loaded", "received NEWLEADER",
 		"Set the current epoch", "New election", "Expiring session", "Shutdown called"},
 }
+
+// logChatter is logged by every election and connection, however it ends.
+var logChatter = []string{"Notification", "QuorumCnxManager", "ELECTION TOOK", "request from old client"}
 
 // A logExcerpt is the lines of one server's log that bear most on one finding.
 type logExcerpt struct {
 	Server int
-	// Involved says that the symptom showed on this server.
+	// Involved says that the server is one of the evidence's.
 	Involved bool
 	Lines    []logLine
 
@@ -51,7 +52,9 @@ type logLine struct {
 	At     time.Duration
 	Number int
 	Text   string
-	rank   int
+	// Decisive marks the most telling kind of line.
+	Decisive bool
+	rank     int
 }
 
 // Label names the excerpt.
@@ -101,8 +104,8 @@ func excerptLogs(dir string, started time.Time, findings []*finding) (problems [
 
 func newLogExcerpt(id int, f *finding) *logExcerpt {
 	e := f.Evidence
-	x := &logExcerpt{Server: id, Involved: len(f.Servers) == 0 || slices.Contains(f.Servers, id), repeats: map[string]int{},
-		within: period{e.witnessed.from - logGrace, e.witnessed.to + logGrace}}
+	x := &logExcerpt{Server: id, Involved: len(e.servers) == 0 || slices.Contains(e.servers, id), repeats: map[string]int{},
+		within: period{max(0, e.witnessed.from-logGrace), e.witnessed.to + logGrace}}
 	for _, b := range e.Witness.Boxes {
 		if b.last.Zxid != 0 {
 			x.zxids = append(x.zxids, []byte(b.last.Zxid.String()))
@@ -155,6 +158,7 @@ func (x *logExcerpt) offer(at time.Duration, number int, text []byte) {
 	if clue == "" {
 		return
 	}
+	decisive := rank == 0
 	const freeRepeats = 3
 	rank += x.repeats[clue] / freeRepeats
 	x.repeats[clue]++
@@ -170,11 +174,15 @@ func (x *logExcerpt) offer(at time.Duration, number int, text []byte) {
 		}
 		x.Lines = slices.Delete(x.Lines, worst, worst+1)
 	}
-	x.Lines = append(x.Lines, logLine{at, number, clip(string(text), maxLineLength), rank})
+	x.Lines = append(x.Lines, logLine{at, number, clip(string(text), maxLineLength), decisive, rank})
 }
 
 // clue says why a line matters, and how much: the lower the rank, the more.
 func (x *logExcerpt) clue(text []byte) (clue string, rank int) {
+	// A follower's first proposal always surprises it: it "expected 0x1".
+	if bytes.HasSuffix(text, []byte("expected 0x1")) || slices.ContainsFunc(logChatter, func(chatter string) bool { return bytes.Contains(text, []byte(chatter)) }) {
+		return "", 0
+	}
 	for rank, clues := range logClues {
 		for _, clue := range clues {
 			if bytes.Contains(text, []byte(clue)) {
@@ -187,7 +195,7 @@ func (x *logExcerpt) clue(text []byte) (clue string, rank int) {
 		return "zxid", len(logClues) - 1
 	case bytes.HasPrefix(text, []byte("ERROR")):
 		return "ERROR", len(logClues) - 1
-	case bytes.HasPrefix(text, []byte("WARN")) && !bytes.Contains(text, []byte(routineWarning)):
+	case bytes.HasPrefix(text, []byte("WARN")):
 		return "WARN", len(logClues)
 	}
 	return "", 0

@@ -83,7 +83,14 @@ func scope(f checker.Finding) string {
 }
 
 func runBanner(r *checker.Result) banner {
-	b := newBanner(r.Verdict, guaranteesSentence(r.Verdict, r.Guarantees), r.Reasons, r.Warnings)
+	guarantees := r.Guarantees
+	if len(r.Findings) > 0 {
+		// The sentence leads with the guarantee that best names the first cause.
+		if i := slices.IndexFunc(guarantees, func(g checker.GuaranteeResult) bool { return g.Name == r.Findings[0].Guarantee }); i > 0 {
+			guarantees = slices.Concat(guarantees[i:i+1], guarantees[:i], guarantees[i+1:])
+		}
+	}
+	b := newBanner(r.Verdict, guaranteesSentence(r.Verdict, guarantees), r.Reasons, r.Warnings)
 	if r.Run != nil && r.Run.Control {
 		b.Notices = slices.Insert(b.Notices, 0, Fact{"Control run", controlNotice})
 	}
@@ -138,7 +145,7 @@ func buildName(run *history.Run) string {
 	if build == "" || run.ServerVersion == "" {
 		return build + run.ServerVersion
 	}
-	return run.ServerVersion + " (" + build + ")"
+	return run.ServerVersion + ", from " + build
 }
 
 func runFacts(run *history.Run) []Fact {

@@ -119,7 +119,7 @@ func (b *box) describe() {
 	case history.Info:
 		b.Action, b.Result, b.Unsure = call(b.first), join(": ", errorName(e.Error), "outcome unknown"), true
 	case history.Fail:
-		b.Action, b.Result = call(b.first), join(": ", "failed", errorName(e.Error))
+		b.Action, b.Result = call(b.first), join(": ", cmp.Or(when(refused(e.Error), "refused"), "failed"), errorName(e.Error))
 	case history.OK:
 		b.Action, b.Result = call(b.first), reply(e)
 	case history.AuditNote:
@@ -127,9 +127,17 @@ func (b *box) describe() {
 	default:
 		b.Action, b.Result = join(" ", string(e.Type), clip(e.Path, maxPathLength)), join(", ", e.Event, optional("token ", e.Token), e.Detail)
 	}
-	if e.F != 0 && e.Audit > 0 {
-		b.Where = join(" · ", b.Where, fmt.Sprint("audit ", e.Audit))
+	if b.barrier() && !b.After && refused(e.Error) {
+		b.Action, b.Result = "write barrier", "ordered by the leader"
 	}
+}
+
+// barrier says whether this is the write that an audit makes only to bring its server up to date.
+func (b *box) barrier() bool { return b.last.F == history.Write && b.last.Audit > 0 }
+
+// refused says whether the leader ordered the update and turned it down.
+func refused(e history.Error) bool {
+	return history.NoNode <= e && e <= history.NoChildrenForEphemerals
 }
 
 // When is the time that the box covers.

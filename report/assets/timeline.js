@@ -3,6 +3,7 @@
 class Timeline {
   static left = 84;
   static lineStyles = ["allowed", "undecided", "good", "violet", "bad"];
+  static initials = { leader: "L", follower: "F", observer: "O", looking: "?", down: "×" };
   static dashes = ["", "7 4", "1 4", "9 4 1 4", "3 4"];
 
   constructor(data) {
@@ -207,8 +208,8 @@ class Timeline {
       const width = Math.max(2, this.clampedX(span.to) - x);
       draw(this.svg, "rect", { class: "span " + style(span), x, y: this.y, width, height: 20, rx: 2 });
       const room = Math.floor((width - 4) / 6.6);
-      const label = [span.text, span.label, span.kind, span.kind?.[0].toUpperCase()].find((text) => text && text.length <= room);
-      if (label || room > 4) draw(this.svg, "text", { x: x + 3, y: this.y + 14 }, label ?? span.label.slice(0, room - 1) + "…");
+      const label = [span.text, span.label, span.kind, Timeline.initials[span.kind]].find((text) => text && text.length <= room);
+      if (label || room > 2) draw(this.svg, "text", { x: x + 3, y: this.y + 14 }, label ?? span.label.slice(0, room - 1) + "…");
     }
     this.y += 23;
   }
@@ -230,17 +231,21 @@ class Timeline {
     for (const sync of server.syncs.filter((sync) => this.visible(sync))) {
       const x = this.x(sync.from);
       draw(this.svg, "path", { class: "sync", d: `M${x},${this.y - 5} l4,7 h-8 z` });
-      if (x > free) draw(this.svg, "text", { class: "tick", x: x + 6, y: this.y + 7 }, sync.label);
-      if (x > free) free = x + 44;
+      if (x < free) continue;
+      draw(this.svg, "text", { class: "tick", x: Math.min(x + 6, this.width - 38), y: this.y + 10 }, sync.label);
+      free = x + 44;
     }
-    this.y += 11;
+    this.y += 13;
   }
 
   drawCharts() {
     const servers = this.data.servers.filter((server) => server.zxids.length);
     if (servers.length) {
       const series = servers.map((server) => ["server " + server.id, (column) => this.zxidAt(server, column.lastBucket)]);
-      this.drawChart("Zxid", series, { height: 110, floating: true, format: (position) => this.zxidText(position) });
+      this.drawChart("Zxid", series, { height: 90, floating: true, format: (position) => this.zxidText(position) });
+      const newest = new Map(this.columns.map((column) => [column, Math.max(...series.map(([, position]) => position(column)))]));
+      const behind = series.map(([name, position]) => [name, (column) => (position(column) === null ? null : newest.get(column) - position(column))]);
+      this.drawChart("Lag", behind, { height: 44, format: (transactions) => transactions.toLocaleString("en") + " behind" });
     }
     this.drawChart("Throughput", [["ok", (c) => c.ok], ["failed or unknown", (c) => c.notOk]], { format: perSecond });
     const log = (micros) => (micros === null ? null : Math.log10(Math.max(micros, 1)));

@@ -2,7 +2,7 @@
 <testsuites>
   <testsuite name="zkcheck" tests="5" failures="1" errors="1" skipped="1" time="2.002">
     <properties>
-      <property name="ZooKeeper" value="3.8.0 (Debian 3.8.0-11)"></property>
+      <property name="ZooKeeper" value="3.8.0, from Debian 3.8.0-11"></property>
       <property name="Ensemble" value="3 servers, backend local"></property>
       <property name="Test" value="scenario sample, seed 7"></property>
       <property name="History" value="4 operations in 2.0 s from 3 sessions: 4 ok, 0 failed, 0 unknown"></property>
