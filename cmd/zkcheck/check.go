@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 
 	"github.com/docker/go-units"
 	"github.com/spf13/cobra"
@@ -54,6 +55,7 @@ Exit codes: 0 pass, 1 violation, 2 bad input, 3 inconclusive.`,
 			if err != nil {
 				return err
 			}
+			debug.FreeOSMemory() // what loading outgrew would otherwise add a tenth to the peak
 			result := checker.Check(cmd.Context(), h, options)
 			if out := cmd.OutOrStdout(); asJSON {
 				err = report.JSON(out, result)
