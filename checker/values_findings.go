@@ -19,23 +19,23 @@ type wording struct {
 
 var wordings = map[Guarantee]wording{
 	Linearizability: {
-		"stale-read", "A read returned a value that had been replaced", "before that read began",
+		"stale-read", "A plain read was stale", "which took effect before the read began",
 		"lets each take effect between its start and its end",
 	},
 	SyncReads: {
-		"stale-sync-read", "A read after sync() returned a value that had been replaced", "before that sync began",
+		"stale-sync-read", "A read after sync() was stale", "which took effect before the sync began",
 		"lets a read see all that came before its session's sync",
 	},
 	BarrierReads: {
-		"stale-barrier-read", "A read behind a write barrier returned a value that had been replaced", "before the session's own update began",
+		"stale-barrier-read", "A read behind a write barrier was stale", "which took effect before its own update began",
 		"lets a read see all that came before its session's last update",
 	},
 	MonotonicReads: {
-		"session-went-back", "A session saw an older state after a newer one", "in the state that the session had already seen",
+		"session-went-back", "A session saw an older state than it had already seen", "which is part of a state that it had already seen",
 		"keeps each session from going back to an older state",
 	},
 	ReadYourWrites: {
-		"own-write-missed", "A session did not see its own write", "by the session's own write",
+		"own-write-missed", "A session did not see its own acknowledged write", "which it had made itself",
 		"lets each session see its own writes",
 	},
 	SequentialConsistency: {demand: "keeps each session's operations in their order, and updates in real-time order"},
@@ -72,7 +72,7 @@ func (c *valueCheck) reportStale(g Guarantee) bool {
 		c.tell(w, &c.History, c.sweep.Evidence(c.ctx, levels[g], stale))
 		w.Title = words.title
 		newer := &c.h.Ops[c.Ops[stale.Newer].Origin]
-		w.say("The read by %s missed %s, which had taken effect %s.", w.who(v.op), c.describeUpdate(newer), words.because)
+		w.say("%s's read missed %s, %s.", w.who(v.op), c.describeUpdate(newer), words.because)
 		before := stale.Cause
 		if before == register.None {
 			before = c.sweep.Shower(stale.Newer)
@@ -154,7 +154,7 @@ func (c *valueCheck) tellOp(w *witness, index int32) {
 	op := &c.h.Ops[index]
 	who, on := w.who(index), w.on(index)
 	// A file without times still has an order of lines.
-	began, ended := "at "+seconds(op.Start), "at "+seconds(op.End)
+	began, ended := "at "+w.clock(op.Start), "at "+w.clock(op.End)
 	if c.h.Ops[len(c.h.Ops)-1].Start == c.h.Ops[0].Start && op.Start == op.End {
 		began, ended = fmt.Sprintf("on line %d", op.Call), fmt.Sprintf("on line %d", op.Return)
 	}
@@ -220,7 +220,7 @@ func (r *registers) describeResult(op *history.Op) string {
 	}
 	children := r.h.Details[op.Detail].Children
 	if len(children) == 0 || len(children) > mostChildren {
-		return fmt.Sprintf("found %d children", len(children))
+		return "found "+counted(len(children), "child", "children")
 	}
 	names := make([]string, len(children))
 	for i, child := range children {
