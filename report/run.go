@@ -161,8 +161,8 @@ func runFacts(run *history.Run) []Fact {
 }
 
 func statsFacts(s checker.Stats) []Fact {
-	facts := []Fact{{"History", fmt.Sprintf("%s in %s from %s: %s ok, %s failed, %s unknown",
-		count(s.Operations, "operation"), length(s.Duration), count(s.Sessions, "session"), number(s.OK), number(s.Failed), number(s.Unknown))}}
+	facts := []Fact{{"History", fmt.Sprintf("%s%s from %s: %s ok, %s failed, %s unknown",
+		count(s.Operations, "operation"), when(s.Duration > 0, " in "+length(s.Duration)), count(s.Sessions, "session"), number(s.OK), number(s.Failed), number(s.Unknown))}}
 	if s.Faults > 0 {
 		facts = addFact(facts, "Faults", fmt.Sprintf("%s applied, %s confirmed to have taken effect", number(s.Faults), number(s.ConfirmedFaults)))
 	}

@@ -140,10 +140,10 @@ func refused(e history.Error) bool {
 	return history.NoNode <= e && e <= history.NoChildrenForEphemerals
 }
 
-// When is the time that the box covers.
+// When is the time that the box covers, or nothing in a history without times.
 func (b *box) When() string {
 	if moment(b.Start) == moment(b.End) {
-		return moment(b.End)
+		return when(b.End != 0, moment(b.End))
 	}
 	return strings.TrimSuffix(moment(b.Start), " s") + "–" + moment(b.End)
 }
@@ -267,5 +267,5 @@ func stateText(s checker.NodeState) string {
 	if !s.Exists {
 		return "absent"
 	}
-	return fmt.Sprintf("%s v%d", quote(s.Value), s.Version)
+	return quote(s.Value) + when(s.Version != 0, fmt.Sprint(", version ", s.Version))
 }
