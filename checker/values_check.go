@@ -46,12 +46,18 @@ func checkByValues(ctx context.Context, h *history.History, o Options, l *ledger
 	}
 	c.sweep = c.NewSweep()
 	cases := c.countCases()
+	for g := range levels {
+		if c.unjudged != "" && (g != SyncReads || cases[g] > 0) {
+			l.undecided(g, c.unjudged+" cannot be judged without zxids")
+		}
+	}
 	linearizable := register.Outcome{Verdict: register.Refuted}
 	if !c.reportStale(Linearizability) {
 		linearizable = c.Decide(ctx, c.budget, register.Linearizable)
 	}
-	if linearizable.Verdict != register.Proved && !h.Jepsen {
-		c.checkPromises(cases)
+	sequential := linearizable.Verdict == register.Proved
+	if !sequential && !h.Jepsen {
+		sequential = c.checkPromises(cases)
 		if cases[SyncReads] > 0 && !c.reportStale(SyncReads) {
 			c.decideWeak(SyncReads, &c.History)
 		}
@@ -60,11 +66,7 @@ func checkByValues(ctx context.Context, h *history.History, o Options, l *ledger
 	if !c.violated[Linearizability] && !c.violated[SyncReads] && !c.brokeSequential() {
 		c.conclude(Linearizability, &c.History, linearizable)
 	}
-	for g := range levels {
-		if c.unjudged != "" && (g != SyncReads || cases[g] > 0) {
-			l.undecided(g, c.unjudged+" cannot be judged without zxids")
-		}
-	}
+	c.judgeAudits(sequential && c.unjudged == "")
 }
 
 // countCases tells the ledger how often each guarantee is put to the test.
@@ -93,12 +95,12 @@ func (c *valueCheck) countCases() map[Guarantee]int {
 }
 
 // checkPromises judges sequential consistency and, unless that holds, each of its parts.
-func (c *valueCheck) checkPromises(cases map[Guarantee]int) {
+func (c *valueCheck) checkPromises(cases map[Guarantee]int) (holds bool) {
 	sequential := register.Outcome{Verdict: register.Refuted}
 	obvious := len(c.Flaws()) > 0 || c.reportStale(BarrierReads)
 	if !obvious {
 		if sequential = c.Decide(c.ctx, c.budget, register.Sequential); sequential.Verdict == register.Proved {
-			return
+			return true
 		}
 	}
 	ordered := c.checkUpdates(cases[FIFOOrder] > 0)
@@ -115,6 +117,7 @@ func (c *valueCheck) checkPromises(cases map[Guarantee]int) {
 	if !c.brokeSequential() {
 		c.conclude(SequentialConsistency, &c.History, sequential)
 	}
+	return false
 }
 
 // brokeSequential reports whether a finding already shows sequential consistency to be violated.

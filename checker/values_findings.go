@@ -69,7 +69,7 @@ func (c *valueCheck) reportStale(g Guarantee) bool {
 	words := wordings[g]
 	return c.report(symptom{guarantee: g, kind: words.kind, explain: func(w *witness, v instance) {
 		stale := found[v.a]
-		c.tell(w, &c.History, c.sweep.Evidence(c.ctx, levels[g], stale))
+		c.tell(w, &c.History, c.sweep.Evidence(c.ctx, c.budget, levels[g], stale))
 		w.Title = words.title
 		newer := &c.h.Ops[c.Ops[stale.Newer].Origin]
 		w.say("%s's read missed %s, %s.", w.who(v.op), c.describeUpdate(newer), words.because)
@@ -220,7 +220,7 @@ func (r *registers) describeResult(op *history.Op) string {
 	}
 	children := r.h.Details[op.Detail].Children
 	if len(children) == 0 || len(children) > mostChildren {
-		return "found "+counted(len(children), "child", "children")
+		return "found " + counted(len(children), "child", "children")
 	}
 	names := make([]string, len(children))
 	for i, child := range children {

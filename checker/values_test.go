@@ -116,3 +116,21 @@ func TestLongHistoriesNeedNoSearch(t *testing.T) {
 		}
 	}
 }
+
+func TestAuditsWithoutZxids(t *testing.T) {
+	audit := func(process int, children ...string) history.Event {
+		e := listed(process, "/", children...)
+		e.Audit, e.Server = 1, process
+		return e
+	}
+	lost := did(0, history.Create, "/a", "a0")
+	lost.Type = history.Info
+	for want, audits := range map[checker.Status][]history.Event{
+		checker.Held:    {lost, audit(1, "a"), audit(2, "a")},
+		checker.Unknown: {lost, audit(1), audit(2, "a")},
+	} {
+		if got := rowOf(checkEvents(t, history.Header{Fresh: true}, inTurn(audits...)), checker.Convergence); got.Status != want {
+			t.Errorf("convergence is %s (%s), want %s", got.Status, got.Reason, want)
+		}
+	}
+}

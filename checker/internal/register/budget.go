@@ -39,6 +39,15 @@ func (b *Budget) outOfMemory() error {
 	return fmt.Errorf("the search for an order needs more than its %.4g MB of memory", float64(b.memory)/(1<<20))
 }
 
+// affords refuses a search of so many operations if even one that never turns back needs too
+// much: Porcupine remembers a bit for each operation at each step.
+func (b *Budget) affords(operations int) error {
+	if n := int64(operations); n*(bytesPerMove+bytesPerPosition+n/8) > b.live {
+		return b.outOfMemory()
+	}
+	return nil
+}
+
 // spent says why no search may go on, if that is so.
 func (b *Budget) spent(ctx context.Context) error {
 	if ctx.Err() != nil {

@@ -34,17 +34,17 @@ type Outcome struct {
 //
 // A read of what nobody wrote refutes Sequential and Linearizable; the weaker levels pass over it.
 func (h *History) Decide(ctx context.Context, b *Budget, level Level) Outcome {
-	verdict, at := h.schedule(ctx, level)
-	if ctx.Err() != nil && verdict == Undecided {
-		return Outcome{Reason: errInterrupted}
-	}
+	verdict, at := h.schedule(ctx, b, level)
 	if verdict == Proved && !h.irregular() {
 		return Outcome{Verdict: Proved}
 	}
-	e := h.newExplainer(ctx, b, level)
 	if verdict == Refuted {
-		return Outcome{Verdict: Refuted, Witness: e.explain(e.relevantTo(at), at)}
+		return Outcome{Verdict: Refuted, Witness: h.newExplainer(ctx, b, level).explain(at)}
 	}
+	if err := b.spent(ctx); err != nil {
+		return Outcome{Reason: err}
+	}
+	e := h.newExplainer(ctx, b, level)
 	e.searching = true
 	wanted := func(key keyFacts) bool { return key.irregular }
 	if verdict == Undecided {
@@ -55,7 +55,7 @@ func (h *History) Decide(ctx context.Context, b *Budget, level Level) Outcome {
 	}
 	found := h.newSearch(b, level, wanted).run(ctx, quickSteps, allSteps)
 	if found.verdict == Refuted {
-		return Outcome{Verdict: Refuted, Witness: e.explain(e.relevantTo(found.at), found.at)}
+		return Outcome{Verdict: Refuted, Witness: e.explain(found.at)}
 	}
 	return Outcome{Verdict: found.verdict, Reason: found.err}
 }
@@ -79,7 +79,7 @@ func (h *History) irregular() bool {
 }
 
 // schedule judges the regular registers. Unless it proves them, it says where it failed.
-func (h *History) schedule(ctx context.Context, level Level) (Verdict, int32) {
+func (h *History) schedule(ctx context.Context, b *Budget, level Level) (Verdict, int32) {
 	f := h.analyse()
 	for _, flaw := range f.flaws {
 		if !h.passesOver(level, flaw) {
@@ -87,9 +87,9 @@ func (h *History) schedule(ctx context.Context, level Level) (Verdict, int32) {
 		}
 	}
 	s := newScheduler(f, level, true)
-	verdict, at := s.run(ctx)
+	verdict, at := s.run(ctx, b)
 	if verdict == Undecided && s.counted {
-		if verdict, at := newScheduler(f, level, false).run(ctx); verdict == Refuted {
+		if verdict, at := newScheduler(f, level, false).run(ctx, b); verdict == Refuted {
 			return Refuted, at
 		}
 	}
@@ -98,7 +98,7 @@ func (h *History) schedule(ctx context.Context, level Level) (Verdict, int32) {
 
 // refuted reports whether h is soon shown to have no legal order.
 func (h *History) refuted(ctx context.Context, b *Budget, level Level, searching bool) bool {
-	verdict, _ := h.schedule(ctx, level)
+	verdict, _ := h.schedule(ctx, b, level)
 	if verdict == Refuted || !searching || verdict == Proved && !h.irregular() {
 		return verdict == Refuted
 	}

@@ -9,7 +9,7 @@ import (
 func (s *Sweep) Shower(write int32) int32 { return s.seenBy[write] }
 
 // Evidence returns the operations that make a read stale at a level.
-func (s *Sweep) Evidence(ctx context.Context, level Level, stale Stale) Witness {
+func (s *Sweep) Evidence(ctx context.Context, b *Budget, level Level, stale Stale) Witness {
 	needed := s.withSources(stale.Read, stale.Newer, stale.Cause)
 	if read := &s.Ops[stale.Read]; read.Kind == Absent {
 		needed = append(needed, s.keys[read.Key].create)
@@ -28,7 +28,7 @@ func (s *Sweep) Evidence(ctx context.Context, level Level, stale Stale) Witness 
 	for i, helper := range slices.Backward(helpers) {
 		helpers[i] = None
 		without := s.excerpt(s.withSources(slices.Concat(needed, helpers)...), false)
-		if helper == None || len(without.NewSweep().Stale(level)) == 0 || !without.refuted(ctx, nil, level, false) {
+		if helper == None || len(without.NewSweep().Stale(level)) == 0 || !without.refuted(ctx, b, level, false) {
 			helpers[i] = helper
 		}
 	}

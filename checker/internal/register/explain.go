@@ -47,8 +47,9 @@ func (e *explainer) relevantTo(op int32) []int32 {
 	return ops
 }
 
-// explain returns a witness among ops, which are known to have no legal order.
-func (e *explainer) explain(ops []int32, at int32) Witness {
+// explain returns a witness for a history whose refutation came to light at an operation.
+func (e *explainer) explain(at int32) Witness {
+	ops := e.relevantTo(at)
 	if w, found := e.near(ops, at, math.MaxInt); found {
 		return w
 	}

@@ -140,12 +140,8 @@ func (p *puzzle) solve(ctx context.Context, b *Budget, steps int) (Verdict, int3
 	}
 	size := int64(len(p.moves))
 	perPosition := bytesPerPosition + bytesPerCell*int64(len(p.first)) + size/8 + int64(len(p.start().done))
-	account := account{budget: b}
+	account := account{budget: b, used: size * bytesPerMove}
 	defer account.close()
-	if size*(bytesPerMove+perPosition) > b.live {
-		return Undecided, None, b.outOfMemory()
-	}
-	account.used = size * bytesPerMove
 
 	operations := make([]porcupine.Operation, 0, size+1)
 	for i := range p.moves {

@@ -92,13 +92,14 @@ func waitFor(on int32) wait { return wait{on: on, guess: noGuess, edge: None} }
 const (
 	// patience is how many setbacks the scheduler takes without getting further.
 	patience = 5000
-	// stepsPerNode bounds its work, and so its memory, on a history that defeats its guesses.
-	stepsPerNode = 400
+	// Past freeSteps for each node it is searching, and the budget's clock runs. mostSteps
+	// bounds its memory on a history that defeats its guesses.
+	freeSteps, mostSteps = 20, 400
 )
 
 // run returns its verdict and, unless that is Proved, the operation at which it ended.
-func (s *scheduler) run(ctx context.Context) (Verdict, int32) {
-	furthest, limit := 0, stepsPerNode*(len(s.nodes)+patience)
+func (s *scheduler) run(ctx context.Context, b *Budget) (Verdict, int32) {
+	furthest, size := 0, len(s.nodes)+patience
 	for steps := 0; ; steps++ {
 		if len(s.stack) == 0 {
 			for s.root < len(s.roots) && s.placed(s.roots[s.root]) {
@@ -112,7 +113,8 @@ func (s *scheduler) run(ctx context.Context) (Verdict, int32) {
 			}
 			s.push(s.roots[s.root])
 		}
-		if s.setbacks > patience || steps > limit || steps%4096 == 0 && ctx.Err() != nil {
+		stopped := steps%4096 == 0 && (ctx.Err() != nil || steps > freeSteps*size && b.spent(ctx) != nil)
+		if stopped || s.setbacks > patience || steps > mostSteps*size {
 			if len(s.Ops) > 5000 {
 			}
 			return Undecided, s.roots[furthest]

@@ -1,6 +1,7 @@
 package register
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -41,9 +42,11 @@ func (h *History) newSearch(b *Budget, level Level, wanted func(keyFacts) bool) 
 		}
 	}
 	tied := false
+	fits := b.affords(len(h.Ops)) == nil
 	s.floors = h.constrain(level, nil, func(a, b int32) {
-		s.after[b] = append(s.after[b], a)
-		tied = tied || h.Ops[a].Key != h.Ops[b].Key
+		if tied = tied || h.Ops[a].Key != h.Ops[b].Key; fits || !tied {
+			s.after[b] = append(s.after[b], a)
+		}
 	})
 	var ops []int32
 	for i := range h.Ops {
@@ -116,16 +119,16 @@ func (s *search) run(ctx context.Context, rounds ...int) finding {
 func (s *search) solve(ctx context.Context, part []int32, steps int) (Verdict, int32, error) {
 	cuts := s.cuts(part)
 	if len(cuts) == 0 {
-		return s.piece(part, false).solve(ctx, s.budget, steps)
+		return s.solvePiece(ctx, part, false, steps)
 	}
 	var open []int32
 	from, proved := 0, true
 	for _, to := range append(cuts, len(part)-1) {
 		piece := part[from : to+1]
-		verdict, at, err := s.piece(piece, from > 0).solve(ctx, s.budget, steps)
+		verdict, at, err := s.solvePiece(ctx, piece, from > 0, steps)
 		if verdict == Refuted && len(open) > 0 {
 			proved = false
-			verdict, at, err = s.piece(slices.Concat(open, piece), true).solve(ctx, s.budget, steps)
+			verdict, at, err = s.solvePiece(ctx, slices.Concat(open, piece), true, steps)
 		}
 		if verdict != Proved {
 			return verdict, at, err
@@ -140,11 +143,14 @@ func (s *search) solve(ctx context.Context, part []int32, steps int) (Verdict, i
 	if proved {
 		return Proved, None, nil
 	}
-	return s.piece(part, false).solve(ctx, s.budget, steps)
+	return s.solvePiece(ctx, part, false, steps)
 }
 
-// piece poses some operations. After a cut, the register's state is for them to say.
-func (s *search) piece(ops []int32, afterCut bool) *puzzle {
+// solvePiece searches some operations. After a cut, the register's state is for them to say.
+func (s *search) solvePiece(ctx context.Context, ops []int32, afterCut bool, steps int) (Verdict, int32, error) {
+	if err := cmp.Or(s.budget.spent(ctx), s.budget.affords(len(ops))); err != nil {
+		return Undecided, None, err
+	}
 	p := s.puzzle(ops, s.floors, s.after)
 	if afterCut {
 		p.first = []cell{{}}
@@ -155,7 +161,7 @@ func (s *search) piece(ops []int32, afterCut bool) *puzzle {
 			m.Kind = Nothing
 		}
 	}
-	return p
+	return p.solve(ctx, s.budget, steps)
 }
 
 // cuts returns places in a register's operations at which one overlaps no other that

@@ -1,0 +1,48 @@
+package checker
+
+import (
+	"slices"
+
+	"github.com/zkcheck/zkcheck/history"
+)
+
+// judgeAudits judges the audits that carry no zxids. Each reads a server's tree behind a
+// barrier, so if one order explains every read, nothing was lost. Trees that differ may have
+// diverged, or an update of unknown outcome may have landed between two audits.
+func (c *valueCheck) judgeAudits(sequential bool) {
+	type question struct {
+		round int32
+		path  history.Symbol
+		f     history.Func
+	}
+	answers := map[question]*history.Op{}
+	reads, alike := 0, true
+	for i := range c.h.Ops {
+		op := &c.h.Ops[i]
+		if op.Audit == 0 || op.Zxid != 0 || !isRead(op) {
+			continue
+		}
+		reads++
+		q := question{op.Audit, op.Path, op.F}
+		if other, asked := answers[q]; asked {
+			alike = alike && op.Value == other.Value && op.Version == other.Version && op.Error == other.Error &&
+				slices.Equal(c.sortedChildren(op), c.sortedChildren(other))
+		}
+		answers[q] = op
+	}
+	if reads == 0 {
+		return
+	}
+	for _, g := range []Guarantee{Durability, Convergence} {
+		switch c.ledger.checked(g, reads); {
+		case !sequential:
+			c.ledger.undecided(g, "without zxids it is known only where sequential-consistency holds")
+		case !alike:
+			c.ledger.undecided(g, "the servers' trees differ, and without zxids a late update cannot be ruled out")
+		}
+	}
+}
+
+func (c *valueCheck) sortedChildren(op *history.Op) []history.Symbol {
+	return slices.Sorted(slices.Values(c.h.Details[op.Detail].Children))
+}
