@@ -18,7 +18,7 @@ func reportLost(m *model, l *ledger, lost []*damage) {
 		t.Title += " on " + serverList(t.Servers)
 		if right := d.right(); len(right) > 0 {
 			t.say("The update is gone from %s, and survives only on %s.", serverList(sortedSet(d.wrong)), serverList(right))
-		} else {
+		} else if len(d.wrong) > 1 {
 			t.say("The update is gone from every server that was audited: %s.", serverList(sortedSet(d.wrong)))
 		}
 	})

@@ -63,34 +63,54 @@ func checkLockFencing(m *model, l *ledger) {
 
 // tenures returns, for each lock, its holders in the order that they noted their grants.
 func (m *model) tenures() (locks [][]*tenure) {
-	byNode, byLock := map[string]*tenure{}, map[string]int{}
-	for i := range int32(len(m.h.Notes)) {
-		n := &m.h.Notes[i].Event
-		if n.Type != history.LockNote {
-			continue
-		}
-		t := byNode[n.Path]
-		switch {
-		case n.Event == history.Released && t != nil:
-			t.released = i
-		case n.Event == history.Acquired && n.Token.Set && (t == nil || sessionOf(&m.h.Notes[t.acquired]) != sessionOf(&m.h.Notes[i])):
-			t = &tenure{acquired: i, released: none, token: n.Token.Value, at: n.Zxid}
-			lock, ok := byLock[parentPath(n.Path)]
-			if !ok {
-				lock, locks = len(locks), append(locks, nil)
-				byLock[parentPath(n.Path)] = lock
-			}
-			byNode[n.Path], locks[lock] = t, append(locks[lock], t)
-		}
+	if !hasNote(m.h, history.LockNote) {
+		return nil
 	}
-	for i := int32(0); int(i) < len(m.h.Ops) && len(locks) > 0; i++ {
-		if op := &m.h.Ops[i]; op.F == history.Multi && m.h.Details[op.Detail].Token.Set && len(m.parts(i)) > 0 {
+	// Tokens start again when a lock's folder is deleted, so that makes it another lock.
+	type lockKey struct {
+		folder    string
+		deletions int
+	}
+	byNode, byLock, deletions := map[string]*tenure{}, map[lockKey]int{}, map[string][]history.Zxid{}
+	for _, at := range m.timeline {
+		i := at.index()
+		if at.kind() == called && m.isMulti(i) && m.h.Details[m.h.Ops[i].Detail].Token.Set && len(m.parts(i)) > 0 {
 			if t := byNode[m.h.Paths.String(m.parts(i)[0].Path)]; t != nil {
 				t.writes = append(t.writes, i)
 			}
 		}
+		if at.kind() != noted || m.h.Notes[i].Type != history.LockNote {
+			continue
+		}
+		n := &m.h.Notes[i]
+		t := byNode[n.Path]
+		switch held := t != nil && t.released == none && sessionOf(&m.h.Notes[t.acquired]) == sessionOf(n); {
+		case n.Event.Event == history.Released && t != nil:
+			t.released = i
+		case n.Event.Event == history.Acquired && n.Token.Set && !held:
+			key := lockKey{folder: parentPath(n.Path)}
+			if _, ok := deletions[key.folder]; !ok {
+				deletions[key.folder] = m.deletionsOf(key.folder)
+			}
+			key.deletions, _ = slices.BinarySearch(deletions[key.folder], n.Zxid+1)
+			if _, ok := byLock[key]; !ok {
+				byLock[key], locks = len(locks), append(locks, nil)
+			}
+			t = &tenure{acquired: i, released: none, token: n.Token.Value, at: n.Zxid}
+			byNode[n.Path], locks[byLock[key]] = t, append(locks[byLock[key]], t)
+		}
 	}
 	return locks
+}
+
+func (m *model) deletionsOf(path string) (positions []history.Zxid) {
+	first, _ := m.h.Paths.Lookup(path)
+	for s := m.states[first].next; s != none; s = m.states[s].next {
+		if !m.states[s].is(present) {
+			positions = append(positions, m.states[s].at)
+		}
+	}
+	return positions
 }
 
 func (t teller) sayGrant(note int32) history.Line {

@@ -35,7 +35,7 @@ func checkSequentialNodes(m *model, l *ledger) {
 	l.report(symptom{guarantee: SequentialNodes, kind: "sequence-not-rising", explain: m.telling(func(t teller, v instance) {
 		t.Title = "A sequential node's suffix was no higher than an earlier one's"
 		before, after := t.sayUpdate(v.b, none, true), t.sayUpdate(v.a, none, true)
-		t.say("%s came later than %s, so its suffix should be higher.", t.path(m.states[v.a].path), t.path(m.states[v.b].path))
+		t.say("The later create should have been given the higher suffix.")
 		t.broken(before, after, "created first")
 	})}, disordered...)
 	l.report(symptom{guarantee: SequentialNodes, kind: "sequence-misnamed", explain: m.telling(func(t teller, v instance) {

@@ -61,7 +61,7 @@ func (w *witness) say(format string, args ...any) {
 // the story is told again with more digits.
 func (w *witness) clock(t time.Duration) string {
 	text := seconds(t)
-	if w.precise && t >= 10*time.Millisecond {
+	if w.precise && t >= time.Millisecond {
 		text = fmt.Sprintf("%.6f s", t.Seconds())
 	}
 	if other, ok := w.moments[text]; ok && other != t {

@@ -11,7 +11,7 @@ import (
 
 // seconds writes a moment of the run, finely enough to tell early moments apart.
 func seconds(t time.Duration) string {
-	if t < 10*time.Millisecond {
+	if t < time.Millisecond {
 		return strconv.FormatFloat(t.Seconds(), 'f', -1, 64) + " s"
 	}
 	return fmt.Sprintf("%.3f s", t.Seconds())

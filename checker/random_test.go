@@ -1,0 +1,110 @@
+package checker_test
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/zkcheck/zkcheck/checker"
+	"github.com/zkcheck/zkcheck/history"
+)
+
+func judge(t testing.TB, header history.Header, events []history.Event) *checker.Result {
+	t.Helper()
+	h, err := history.FromEvents(header, events)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return checker.Check(t.Context(), h, checker.Options{})
+}
+
+func asLines(events []history.Event) string {
+	var text bytes.Buffer
+	_ = history.Save(&text, history.Header{}, events)
+	return text.String()
+}
+
+func statusOf(r *checker.Result, g checker.Guarantee) checker.Status {
+	return r.Guarantees[slices.IndexFunc(r.Guarantees, func(row checker.GuaranteeResult) bool { return row.Name == g })].Status
+}
+
+// standsAlone reports whether a witness, checked by itself, still shows what it is a witness of.
+func standsAlone(t testing.TB, f checker.Finding) bool {
+	t.Helper()
+	alone := judge(t, history.Header{Fresh: f.Fresh}, f.Witness)
+	return statusOf(alone, f.Guarantee) == checker.Violated ||
+		f.Allowed && slices.ContainsFunc(alone.Findings, func(other checker.Finding) bool { return other.Kind == f.Kind })
+}
+
+func TestLegalTreeHistoriesRaiseNoAlarm(t *testing.T) {
+	failures := 0
+	for seed := range uint64(6000) {
+		events := toyHistory(seed, 40+int(seed/30))
+		for _, f := range judge(t, history.Header{Fresh: seed%5 != 0}, events).Findings {
+			if !f.Allowed {
+				t.Errorf("seed %d: %s: %s", seed, f.Kind, f.Story)
+				failures++
+			} else if !standsAlone(t, f) {
+				t.Errorf("seed %d: the witness of %s is legal: %s", seed, f.Kind, f.Story)
+				failures++
+			}
+		}
+		if failures > 15 {
+			t.FailNow()
+		}
+	}
+}
+
+// tamper makes one reply or event wrong, and returns nil if the one that it picked does not lend itself.
+func tamper(random *rand.Rand, events []history.Event) []history.Event {
+	i := random.IntN(len(events))
+	e := &events[i]
+	older := slices.IndexFunc(events[:i], func(o history.Event) bool {
+		return o.Type == history.OK && o.F == e.F && o.Path == e.Path && o.Value != e.Value
+	})
+	switch {
+	case e.Type == history.WatchNote:
+		return slices.Insert(events, i, *e)
+	case e.Type != history.OK:
+		return nil
+	case e.F == history.Read && older >= 0:
+		o := events[older]
+		e.Value, e.Version, e.Mzxid, e.Owner, e.Error = o.Value, o.Version, o.Mzxid, o.Owner, o.Error
+	case e.F == history.Children && len(e.Children) > 0:
+		e.Children = e.Children[1:]
+	case e.F == history.Write:
+		e.Version.Value--
+	default:
+		return nil
+	}
+	return events
+}
+
+func TestTamperedTreeHistoriesGiveWitnessesThatStandAlone(t *testing.T) {
+	tampered, caught, failures := 0, 0, 0
+	for seed := uint64(0); tampered < 3000; seed++ {
+		events := toyHistory(seed/16, 150)
+		if events = tamper(rand.New(rand.NewPCG(seed, 2)), events); events == nil {
+			continue
+		}
+		r := judge(t, history.Header{Fresh: true}, events)
+		if tampered++; r.Verdict == checker.Fail {
+			caught++
+		}
+		for _, f := range r.Findings {
+			if len(f.Witness) > 16 || !standsAlone(t, f) {
+				t.Errorf("seed %d: the witness of %s is long or legal: %s", seed, f.Kind, f.Story)
+				failures++
+			}
+		}
+		if failures > 25 {
+			t.Fatal(tampered)
+		}
+	}
+	// The rest are explained by an expiry or by an update in doubt.
+	if caught*10 < tampered*8 {
+		t.Errorf("caught %d of %d", caught, tampered)
+	}
+	t.Logf("caught %d of %d", caught, tampered)
+}
