@@ -12,33 +12,41 @@ import (
 	"github.com/zkcheck/zkcheck/history"
 )
 
-// modelChecks run side by side over one model.
-var modelChecks = []func(*model, *ledger){
-	checkMonotonicReads, checkReadYourWrites, checkLinearizableWrites, checkSequentialConsistency,
-	checkBarrierReads, checkAudits, checkLinearizability, checkSyncReads, checkFIFOOrder, checkAtomicMulti,
-	checkSequentialNodes, checkEphemeralNodes, checkWatches, checkLockFencing,
-}
-
 // Check judges h, which it does not change. Only a search can take long: if ctx ends first,
 // or it runs out of the time or memory that o allows, what it had yet to decide is Unknown.
 func Check(ctx context.Context, h *history.History, o Options) *Result {
 	l := newLedger(h)
 	checkRecovery(h, l)
 	hinted, unhinted := countHints(h)
-	if hinted > 0 && !h.Jepsen {
-		m := newModel(h)
-		var checks sync.WaitGroup
-		for _, check := range modelChecks {
-			checks.Go(func() { check(m, l) })
-		}
-		checks.Wait()
+	if !h.Jepsen && (hinted > 0 || unhinted == 0) {
+		checkByZxids(h, l)
 	}
-	if unhinted > 0 || h.Jepsen {
-		// The replay saw only a part: its violations stand, but the counts start over.
-		l.forgetCounts(Linearizability, SequentialConsistency, SyncReads, LinearizableWrites, MonotonicReads, ReadYourWrites, BarrierReads, FIFOOrder)
+	if h.Jepsen || unhinted > 0 {
+		// A replay has seen only a part: its violations stand, but these counts start over.
+		l.forgetCounts(Linearizability, SequentialConsistency, SyncReads, LinearizableWrites,
+			MonotonicReads, ReadYourWrites, BarrierReads, FIFOOrder)
 		checkByValues(ctx, h, o, l)
+		for note, g := range map[history.Type]Guarantee{history.WatchNote: Watches, history.LockNote: LockFencing} {
+			if hasNote(h, note) {
+				l.undecided(g, "it cannot be judged without zxids")
+			}
+		}
 	}
 	return l.result(ctx, o)
+}
+
+// checkByZxids runs the checks side by side over one model.
+func checkByZxids(h *history.History, l *ledger) {
+	m := newModel(h)
+	var checks sync.WaitGroup
+	for _, check := range []func(*model, *ledger){
+		checkMonotonicReads, checkReadYourWrites, checkFIFOOrder, checkLinearizableWrites,
+		checkSequentialConsistency, checkBarrierReads, checkAudits, checkAtomicMulti, checkSequentialNodes,
+		checkEphemeralNodes, checkWatches, checkLockFencing, checkLinearizability, checkSyncReads,
+	} {
+		checks.Go(func() { check(m, l) })
+	}
+	checks.Wait()
 }
 
 // countHints counts the replies that bear on the tree and carry a zxid, and those that lack one.

@@ -59,7 +59,7 @@ func (m *model) staleAt(read int32, line history.Line) (v instance, stale bool) 
 
 // mayBeUndone reports whether the node can have come or gone again before line.
 func (m *model) mayBeUndone(s *state, line history.Line) bool {
-	if m.nodes[s.path].openSince < line {
+	if n := &m.nodes[s.path]; s.is(present) && n.openDeleteSince < line || !s.is(present) && n.openCreateSince < line {
 		return true
 	}
 	later := s

@@ -1,6 +1,10 @@
 package checker
 
-import "github.com/zkcheck/zkcheck/history"
+import (
+	"slices"
+
+	"github.com/zkcheck/zkcheck/history"
+)
 
 func checkLinearizableWrites(m *model, l *ledger) {
 	var disordered, overtaken []instance
@@ -104,9 +108,9 @@ func tellImpossible(t teller, v instance) {
 func (t teller) sayExpected(index int32) history.Line {
 	s := &t.m.states[index]
 	line := t.sayUpdate(index, none, true)
-	if line == 0 && s.shownBy != none {
-		t.sayOp(s.shownBy, s.path, true)
-		line = t.op(s.shownBy).Return
+	if shown := int32(slices.Index(t.m.saw, index)); line == 0 && shown != none {
+		t.sayOp(shown, s.path, true)
+		line = t.op(shown).Return
 	}
 	switch {
 	case line == 0 && !s.is(present):

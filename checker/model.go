@@ -53,8 +53,10 @@ type node struct {
 	// openSince and childrenOpenSince are the first calls of unplaced updates that may
 	// have changed the node, or its set of children, unseen.
 	openSince, childrenOpenSince history.Line
-	system                       bool // under /zookeeper, which differs between servers
-	hadEphemerals                bool // among its children
+	// openCreateSince and openDeleteSince are as openSince, for one kind of update.
+	openCreateSince, openDeleteSince history.Line
+	system                           bool // under /zookeeper, which differs between servers
+	hadEphemerals                    bool // itself, or among its children
 }
 
 // A state is a node's content, or its set of children, from one update until the next.
@@ -168,7 +170,8 @@ func (m *model) buildNodes() {
 		m.nodes[p].parent = parent
 	}
 	for p := range m.nodes {
-		m.nodes[p].openSince, m.nodes[p].childrenOpenSince = history.Never, history.Never
+		n := &m.nodes[p]
+		n.openSince, n.childrenOpenSince, n.openCreateSince, n.openDeleteSince = history.Never, history.Never, history.Never, history.Never
 	}
 }
 
@@ -333,19 +336,22 @@ func (m *model) reach(op int32) history.Zxid {
 	return z
 }
 
-// behind returns an update at or before floor that read op does not reflect, or none. It
-// is visible if it changed what op read; otherwise only op's zxid gives it away. A zxid that
-// is merely lower proves nothing, since a new leader reports one that is no transaction.
-func (m *model) behind(op int32, floor history.Zxid) (update int32, visible bool) {
+// behind reports whether read op shows a state from before floor, and which update it lacks
+// if it takes one to prove that. The update is visible if it changed what op read.
+func (m *model) behind(op int32, floor history.Zxid) (update int32, visible, behind bool) {
 	if s := m.missed(op, func(s *state) bool { return s.at <= floor }); s != none {
-		return s, true
+		return s, true, true
 	}
 	if z := m.reach(op); z != 0 && z < floor {
+		if uint32(floor) != 0 {
+			return none, false, true
+		}
+		// A new leader reports the start of its epoch, which is no transaction.
 		if s := m.firstStateAfter(z); int(s) < len(m.states) && m.states[s].at <= floor && m.states[s].is(exact) {
-			return s, false
+			return s, false, true
 		}
 	}
-	return none, false
+	return none, false, false
 }
 
 // changed returns the node's state behind s, which may be a set of children.

@@ -1,11 +1,13 @@
 package checker
 
+import "github.com/zkcheck/zkcheck/history"
+
 func checkMonotonicReads(m *model, l *ledger) {
 	var found []instance
 	checked := 0
 	m.eachRead(m.readReach, func(read, earlier int32) {
 		checked++
-		if update, visible := m.behind(read, m.reach(earlier)); update != none {
+		if update, visible, behind := m.behind(read, m.reach(earlier)); behind {
 			found = append(found, instance{read, earlier, update, m.clarity(read, earlier, visible)})
 		}
 	})
@@ -35,12 +37,18 @@ func (m *model) clarity(read, earlier int32, visible bool) int32 {
 	return 0
 }
 
-// tellWentBack explains a read that lacks update v.b, which its session's operation v.a reflected.
+// tellWentBack explains a read that is behind its session's operation v.a, by update v.b or by zxid.
 func tellWentBack(t teller, v instance) {
-	about, withZxid := t.m.changed(v.b).path, v.rank > 0
-	t.sayUpdate(v.b, v.a, withZxid)
+	about, withZxid := history.Symbol(0), v.rank > 0
+	if v.b != none {
+		about = t.m.changed(v.b).path
+		t.sayUpdate(v.b, v.a, withZxid)
+	}
 	t.sayOp(v.a, about, withZxid)
+	if earlier := t.op(v.a); isRead(earlier) && t.m.reach(v.a) > earlier.Zxid {
+		t.sayUpdate(t.m.saw[v.a], v.a, true)
+	}
 	t.sayRead(v.op, about, withZxid)
-	t.say("That is a state from before the update, so the session went back in time.")
+	t.say("That is an older state, so the session went back in time.")
 	t.broken(t.op(v.a).Return, t.op(v.op).Return, "same session, older state")
 }

@@ -117,8 +117,10 @@ func (o *openUpdates) file(u *openUpdate) {
 		o.add(openKey{parent, openSequential, 0}, u)
 	case u.part.F == history.Create:
 		o.add(openKey{path, openCreate, 0}, u)
+		o.nodes[path].openCreateSince = min(o.nodes[path].openCreateSince, call)
 	case u.part.F == history.Delete:
 		o.add(openKey{path, openDelete, 0}, u)
+		o.nodes[path].openDeleteSince = min(o.nodes[path].openDeleteSince, call)
 	default:
 		parent = 0
 		o.add(openKey{path, openWrite, u.part.Expect}, u)

@@ -16,7 +16,11 @@ type teller struct {
 
 // telling adapts an explanation that needs the model.
 func (m *model) telling(explain func(t teller, v instance)) func(*witness, instance) {
-	return func(w *witness, v instance) { explain(teller{w, m}, v) }
+	return func(w *witness, v instance) {
+		t := teller{w, m}
+		explain(t, v)
+		t.makeSelfContained()
+	}
 }
 
 func (t teller) op(i int32) *history.Op { return &t.h.Ops[i] }

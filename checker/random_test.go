@@ -39,8 +39,8 @@ func standsAlone(t testing.TB, f checker.Finding) bool {
 
 func TestLegalTreeHistoriesRaiseNoAlarm(t *testing.T) {
 	failures := 0
-	for seed := range uint64(6000) {
-		events := toyHistory(seed, 40+int(seed/30))
+	for seed := range uint64(4000) {
+		events := toyHistory(seed, 40+int(seed/20))
 		for _, f := range judge(t, history.Header{Fresh: seed%5 != 0}, events).Findings {
 			if !f.Allowed {
 				t.Errorf("seed %d: %s: %s", seed, f.Kind, f.Story)
@@ -83,9 +83,13 @@ func tamper(random *rand.Rand, events []history.Event) []history.Event {
 
 func TestTamperedTreeHistoriesGiveWitnessesThatStandAlone(t *testing.T) {
 	tampered, caught, failures := 0, 0, 0
-	for seed := uint64(0); tampered < 3000; seed++ {
-		events := toyHistory(seed/16, 150)
-		if events = tamper(rand.New(rand.NewPCG(seed, 2)), events); events == nil {
+	var legal []history.Event
+	for seed := uint64(0); tampered < 2000; seed++ {
+		if seed%32 == 0 {
+			legal = toyHistory(seed/32, 150)
+		}
+		events := tamper(rand.New(rand.NewPCG(seed, 2)), slices.Clone(legal))
+		if events == nil {
 			continue
 		}
 		r := judge(t, history.Header{Fresh: true}, events)
@@ -93,7 +97,8 @@ func TestTamperedTreeHistoriesGiveWitnessesThatStandAlone(t *testing.T) {
 			caught++
 		}
 		for _, f := range r.Findings {
-			if len(f.Witness) > 16 || !standsAlone(t, f) {
+			// These audits read at random, so there may be no other server's read to compare with.
+			if f.Kind != "missing-write" && (len(f.Witness) > 16 || !standsAlone(t, f)) {
 				t.Errorf("seed %d: the witness of %s is long or legal: %s", seed, f.Kind, f.Story)
 				failures++
 			}

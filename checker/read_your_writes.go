@@ -16,7 +16,7 @@ func checkReadYourWrites(m *model, l *ledger) {
 		if m.h.Ops[read].Audit == 0 || m.h.Ops[update].Outcome == history.Succeeded {
 			checked++
 		}
-		if missed, visible := m.behind(read, m.h.Ops[update].Zxid); missed != none {
+		if missed, visible, behind := m.behind(read, m.h.Ops[update].Zxid); behind {
 			lagging = append(lagging, instance{read, update, missed, 1 + m.clarity(read, update, visible)})
 		}
 	})
@@ -63,7 +63,7 @@ func (m *model) ownWritesMissed(reads []instance) (found []instance) {
 			if m.missed(i, func(s *state) bool {
 				latest, ok := own[key{m.h.Ops[i].Session, s.path, s.is(childSet)}]
 				write = latest
-				return ok && s.at <= m.states[latest].at
+				return ok && (s.at < m.states[latest].at || s == &m.states[latest])
 			}) != none {
 				found = append(found, instance{op: i, a: m.states[write].by, b: write})
 			}

@@ -24,6 +24,8 @@ type replay struct {
 type treeNode struct {
 	state, childSet         int32
 	lastAbsent, lastPresent int32
+	// flipped is the state in which the node last came or went.
+	flipped int32
 	// The children that exist form a doubly linked list.
 	firstChild, previous, next history.Symbol
 	listedBy                   int32
@@ -38,7 +40,7 @@ func newReplay(m *model) *replay {
 	root, _ := m.h.Paths.Lookup("/")
 	for p := range history.Symbol(len(m.nodes)) {
 		m.states[p] = blankState(p, 0)
-		r.tree[p] = treeNode{state: int32(p), childSet: none, lastAbsent: int32(p), lastPresent: none, listedBy: none}
+		r.tree[p] = treeNode{state: int32(p), flipped: int32(p), childSet: none, lastAbsent: int32(p), lastPresent: none, listedBy: none}
 		if !m.h.Header.Fresh || p == root || int(p) >= m.h.Paths.Len() {
 			m.states[p].flags, r.tree[p].lastAbsent = undetermined, none
 		}
@@ -141,7 +143,7 @@ func (r *replay) push(s state) {
 	old.next, old.flags = index, old.flags&^undetermined
 	r.states = append(r.states, s)
 	if s.owner != none {
-		r.nodes[r.nodes[path].parent].hadEphemerals = true
+		r.markEphemeral(path)
 	}
 	if t.state = index; s.is(present) {
 		t.lastPresent = index
@@ -151,13 +153,17 @@ func (r *replay) push(s state) {
 	if existed == s.is(present) {
 		return
 	}
-	if existed {
+	if t.flipped = index; existed {
 		r.unlink(path)
 		r.changeChildren(path, index) // a node's deletion ends its set of children too
 	} else {
 		r.link(path)
 	}
 	r.changeChildren(r.nodes[path].parent, index)
+}
+
+func (r *replay) markEphemeral(path history.Symbol) {
+	r.nodes[path].hadEphemerals, r.nodes[r.nodes[path].parent].hadEphemerals = true, true
 }
 
 // changeChildren extends a set's states. They begin at its first listing in zxid order.
@@ -317,14 +323,17 @@ func (r *replay) refuse(op *history.Op) {
 		possible = r.needPresent(path)
 	case part.Error == history.BadVersion:
 		possible = r.needPresent(path) && r.needOtherVersion(path, part.Expect)
-		if s := r.current(path); possible && op.F != history.Multi && part.Expect != history.NoVersion && s.version == part.Expect+1 {
-			r.saw[r.op] = r.tree[path].state
-		}
 	case part.Error == history.NotEmpty:
 		possible = r.needPresent(path) &&
 			(r.tree[path].firstChild != 0 || !r.h.Header.Fresh || r.nodes[path].childrenOpenSince < r.horizon)
 	}
-	if !possible {
-		r.impossible = append(r.impossible, stray{r.op, path, none, r.tree[path].state})
+	switch t := &r.tree[path]; {
+	case !possible:
+		r.impossible = append(r.impossible, stray{r.op, path, none, t.state})
+	case op.F == history.Multi || op.Flags&history.FlagSequential != 0 || path != op.Path:
+	case op.Error == history.BadVersion && r.current(path).version == op.Expect+1:
+		r.saw[r.op] = t.state
+	default:
+		r.saw[r.op] = t.flipped
 	}
 }

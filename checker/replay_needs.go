@@ -17,12 +17,17 @@ func (r *replay) needPresent(path history.Symbol) bool {
 	if s.is(undetermined) {
 		s.flags, r.tree[path].lastPresent = present, int32(path)
 		r.link(path)
+		// It may be an ephemeral node, from an open create or from before the history.
+		if r.mayBeCreated(path) || r.h.Ops[r.op].Path == path && r.h.Details[r.h.Ops[r.op].Detail].Owner != 0 {
+			s.owner = several
+			r.markEphemeral(path)
+		}
 	}
 	if s.is(present) {
 		return true
 	}
 	u, sure := r.open.take(openKey{path, openCreate, 0}, r.horizon)
-	if u == nil && r.tree[path].lastPresent == none && hasSuffixNumber(r.h.Paths.String(path)) {
+	if u == nil && r.tree[path].lastPresent == none && r.looksSequential(path) {
 		u, sure = r.open.take(openKey{r.nodes[path].parent, openSequential, 0}, r.horizon)
 	}
 	switch {
@@ -36,6 +41,11 @@ func (r *replay) needPresent(path history.Symbol) bool {
 		r.push(created)
 	}
 	return true
+}
+
+func (r *replay) mayBeCreated(path history.Symbol) bool {
+	return r.nodes[path].openCreateSince < r.horizon || r.looksSequential(path) &&
+		r.open.available(openKey{r.nodes[path].parent, openSequential, 0}, r.horizon) != nil
 }
 
 // land applies an open update that is known to have taken effect by now. The rest of a Multi
@@ -143,9 +153,11 @@ func (r *replay) needOtherVersion(path history.Symbol, version int32) bool {
 	if version == history.NoVersion || r.current(path).version != version {
 		return true
 	}
-	if r.mayBeRecreated(path) || !r.h.Header.Fresh && r.nodes[path].openSince < r.horizon {
+	if r.mayBeRecreated(path) || !r.h.Header.Fresh {
 		r.pushUnseenWrite(path, history.NoVersion)
-		r.current(path).owner = several
+		if r.mayBeRecreated(path) {
+			r.current(path).owner = several
+		}
 		return true
 	}
 	if !r.open.takeWrites(path, version, version+1, r.horizon) {
@@ -158,8 +170,11 @@ func (r *replay) needOtherVersion(path history.Symbol, version int32) bool {
 // suffixLength is the number of digits that ZooKeeper appends to a sequential node's name.
 const suffixLength = 10
 
-func hasSuffixNumber(path string) bool {
-	_, ok := suffixNumber(path)
+func (m *model) looksSequential(path history.Symbol) bool {
+	if int(path) >= m.h.Paths.Len() {
+		return false
+	}
+	_, ok := suffixNumber(m.h.Paths.String(path))
 	return ok
 }
 

@@ -70,6 +70,14 @@ func (r *replay) needContent(read *history.Op) bool {
 			return false
 		}
 	}
+	// The mzxid shows that the node has changed, even where its version does not.
+	switch s := r.current(path); {
+	case !s.is(present) || !s.is(exact) || read.Mzxid == 0:
+	case s.version == history.NoVersion && (r.nodes[path].openSince < r.horizon || !r.h.Header.Fresh):
+		r.pushUnseenWrite(path, history.NoVersion)
+	case s.version == read.Version && r.mayBeRecreated(path):
+		r.needAbsent(path)
+	}
 	return r.needPresent(path) && r.needVersion(path, read.Version) && r.adopt(read)
 }
 
@@ -174,10 +182,12 @@ func (r *replay) list(op *history.Op) {
 		r.needAbsent(child)
 	}
 	for _, child := range r.unlisted(op) {
-		r.strayAbsent(op, child)
+		if !r.needAbsent(child) {
+			r.strayAbsent(op, child)
+		}
 	}
 	for _, child := range listed {
-		if !r.nodes[child].system && !r.current(child).is(present) {
+		if !r.nodes[child].system && !r.needPresent(child) {
 			r.strayPresent(child)
 		}
 	}
@@ -246,7 +256,7 @@ func (r *replay) trace(read *history.Op, byValue []int32) int32 {
 	}
 	if read.Mzxid != 0 {
 		for i := r.firstStateAfter(read.Mzxid - 1); int(i) < len(r.states) && r.states[i].at == read.Mzxid; i++ {
-			if s := &r.states[i]; s.path == read.Path && r.agrees(read, s) {
+			if s := &r.states[i]; s.path == read.Path && s.is(exact) && s.is(present) && (read.F == history.Exists || s.value == value) {
 				return i
 			}
 		}

@@ -176,8 +176,9 @@ func (c *watchCheck) connectionChanged(s *watcher, n *history.Event) {
 		s.server, s.catchingUp, s.repliesAtReconnect, s.last = int16(n.Server), true, s.replies, nil
 		for _, w := range s.armed {
 			// A node that came and went during the gap leaves nothing to report.
-			if w.trigger != none && c.h.Ops[w.read].Error == history.NoNode && c.mayBeUndone(&c.states[w.trigger], history.Never) {
-				w.optional = true
+			if w.trigger != none && c.h.Ops[w.read].Error == history.NoNode {
+				created := &c.states[w.trigger]
+				w.optional = w.optional || created.owner != none || c.mayBeUndone(created, history.Never)
 			}
 		}
 	}

@@ -3,6 +3,7 @@ package checker
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -149,45 +150,43 @@ func (w *witness) server(id int, line history.Line) string {
 	return fmt.Sprintf("%s %d", role, id)
 }
 
-// finish lays the witness out as a history in file order.
-func (w *witness) finish() Finding {
-	type placed struct {
-		line  history.Line
-		event history.Event
-	}
-	var events []placed
-	w.Names = map[int]string{}
-	slices.Sort(w.ops)
-	for _, op := range slices.Compact(w.ops) {
-		o := &w.h.Ops[op]
-		invoke, completion := w.h.Events(int(op))
-		events = append(events, placed{o.Call, invoke})
-		if completion.Type != "" {
-			events = append(events, placed{o.Return, completion})
+// layOut returns operations and notes as events in file order, with the line of each.
+func layOut(h *history.History, ops, notes []int32) (events []history.Event, lines []history.Line) {
+	byLine := map[history.Line]history.Event{}
+	for _, op := range ops {
+		invoke, completion := h.Events(int(op))
+		if byLine[h.Ops[op].Call] = invoke; completion.Type != "" {
+			byLine[h.Ops[op].Return] = completion
 		}
-		w.Names[invoke.Process] = cmp.Or(w.Names[invoke.Process], w.name(w.h.Sessions[o.Session]))
 	}
-	slices.Sort(w.notes)
-	for _, note := range slices.Compact(w.notes) {
-		n := &w.h.Notes[note]
-		events = append(events, placed{n.Line, n.Event})
-		if n.Type == history.WatchNote || n.Type == history.SessionNote || n.Type == history.LockNote {
+	for _, note := range notes {
+		byLine[h.Notes[note].Line] = h.Notes[note].Event
+	}
+	lines = slices.Sorted(maps.Keys(byLine))
+	for _, line := range lines {
+		events = append(events, byLine[line])
+	}
+	return events, lines
+}
+
+func (w *witness) finish() Finding {
+	w.Names = map[int]string{}
+	for _, op := range w.ops {
+		o := &w.h.Ops[op]
+		w.Names[int(o.Process)] = cmp.Or(w.Names[int(o.Process)], w.name(w.h.Sessions[o.Session]))
+	}
+	for _, note := range w.notes {
+		if n := &w.h.Notes[note]; n.Type != history.AuditNote {
 			w.Names[n.Process] = cmp.Or(w.Names[n.Process], w.name(sessionOf(n)))
 		}
 	}
-	slices.SortStableFunc(events, func(a, b placed) int { return cmp.Compare(a.line, b.line) })
-	before, after := -1, -1
-	for i, p := range events {
-		w.Witness = append(w.Witness, p.event)
-		w.Time = max(w.Time, p.event.Time)
-		switch p.line {
-		case w.before:
-			before = i
-		case w.after:
-			after = i
-		}
+	var lines []history.Line
+	w.Witness, lines = layOut(w.h, w.ops, w.notes)
+	for i := range w.Witness {
+		w.Time = max(w.Time, w.Witness[i].Time)
 	}
-	if before < 0 || after < 0 {
+	before, after := slices.Index(lines, w.before), slices.Index(lines, w.after)
+	if before < 0 || after < 0 || before == after {
 		w.Broken = nil
 	} else if w.Broken != nil {
 		w.Broken.Before, w.Broken.After = before, after
