@@ -30,8 +30,8 @@ func did(process int, f history.Func, path, value string) history.Event {
 	return history.Event{Type: history.OK, Process: process, F: f, Path: path, Value: history.Optional[string]{Value: value, Set: value != ""}}
 }
 
-func listed(process int, path string, children ...string) history.Event {
-	e := did(process, history.Children, path, "")
+func listed(process int, children ...string) history.Event {
+	e := did(process, history.Children, "/", "")
 	e.Children = children
 	return e
 }
@@ -62,9 +62,9 @@ func TestValuesNameTheBrokenGuarantee(t *testing.T) {
 		"from the future": {[]history.Event{did(1, read, "/a", "a2"), did(0, write, "/a", "a2")}, "sequential-consistency no-legal-order", 2, checker.Fail},
 		"lost update":     {[]history.Event{expecting(0, did(1, write, "/a", "a2"))}, "linearizable-writes no-legal-order", 3, checker.Fail},
 		"skipped version": {[]history.Event{expecting(5, did(1, write, "/a", "a2"))}, "linearizable-writes no-legal-order", 3, checker.Fail},
-		"whole listing":   {[]history.Event{listed(0, "/", "a", "b", "zookeeper")}, "", 0, checker.Pass},
-		"stale listing":   {[]history.Event{listed(1, "/", "a")}, "linearizability stale-read", 2, checker.Pass},
-		"torn listing":    {[]history.Event{listed(1, "/", "b")}, "sequential-consistency no-legal-order", 3, checker.Fail},
+		"whole listing":   {[]history.Event{listed(0, "a", "b", "zookeeper")}, "", 0, checker.Pass},
+		"stale listing":   {[]history.Event{listed(1, "a")}, "linearizability stale-read", 2, checker.Pass},
+		"torn listing":    {[]history.Event{listed(1, "b")}, "sequential-consistency no-legal-order", 3, checker.Fail},
 		"orphan":          {[]history.Event{did(1, create, "/c/d", "d0"), did(1, create, "/c", "c0")}, "linearizable-writes no-legal-order", 2, checker.Fail},
 		"multi": {[]history.Event{
 			{Type: history.OK, F: history.Multi, Ops: []history.Event{did(0, write, "/a", "a2")}}, did(0, read, "/a", "a2"),
@@ -119,7 +119,7 @@ func TestLongHistoriesNeedNoSearch(t *testing.T) {
 
 func TestAuditsWithoutZxids(t *testing.T) {
 	audit := func(process int, children ...string) history.Event {
-		e := listed(process, "/", children...)
+		e := listed(process, children...)
 		e.Audit, e.Server = 1, process
 		return e
 	}

@@ -63,9 +63,9 @@ func (h *History) analyse() *flow {
 	f := &flow{
 		History: h,
 		keys:    slices.Repeat([]keyFacts{{create: None, firstValue: None}}, len(h.Starts)),
-		source:  filled(len(h.Ops), None),
-		version: filled(nodes, None),
-		seenBy:  filled(nodes, None),
+		source:  nones(len(h.Ops)),
+		version: nones(nodes),
+		seenBy:  nones(nodes),
 	}
 	f.indexWriters()
 	f.findSources()
@@ -124,7 +124,7 @@ func (f *flow) writerOf(key int32, value history.Symbol) int32 {
 }
 
 func (f *flow) indexWriters() {
-	f.writers = writerIndex{first: filled(len(f.Ops), None), rest: map[[2]int32]int32{}}
+	f.writers = writerIndex{first: nones(len(f.Ops)), rest: map[[2]int32]int32{}}
 	for i := range f.Ops {
 		op := &f.Ops[i]
 		switch {
@@ -197,7 +197,7 @@ func (f *flow) link(op int32) {
 
 // findCreates settles how each register began, and finds what was seen but never made.
 func (f *flow) findCreates() {
-	firstOpen := filled(len(f.keys), None)
+	firstOpen := nones(len(f.keys))
 	for i := range f.Ops {
 		op := &f.Ops[i]
 		switch key := &f.keys[op.Key]; {

@@ -161,7 +161,7 @@ func refilled[T any](old []T, length int, value T) []T {
 	return fresh
 }
 
-func filled(length int, value int32) []int32 { return refilled(nil, length, value) }
+func nones(length int) []int32 { return refilled(nil, length, None) }
 
 // sortBy orders ops by a rank that is not negative, and then by number.
 func sortBy(ops []int32, rank func(op int32) int32) {

@@ -115,14 +115,10 @@ func (s *scheduler) run(ctx context.Context, b *Budget) (Verdict, int32) {
 		}
 		stopped := steps%4096 == 0 && (ctx.Err() != nil || steps > freeSteps*size && b.spent(ctx) != nil)
 		if stopped || s.setbacks > patience || steps > mostSteps*size {
-			if len(s.Ops) > 5000 {
-			}
 			return Undecided, s.roots[furthest]
 		}
 		if !s.step() {
 			if s.counted {
-				if len(s.Ops) > 5000 {
-				}
 				return Undecided, s.roots[furthest]
 			}
 			return Refuted, s.roots[s.root]

@@ -27,7 +27,7 @@ type Sweep struct {
 // NewSweep prepares to find the stale reads of h.
 func (h *History) NewSweep() *Sweep {
 	f := h.analyse()
-	s := &Sweep{flow: f, successor: filled(len(f.version), None)}
+	s := &Sweep{flow: f, successor: nones(len(f.version))}
 	writes := make([]int32, 0, f.count(1<<Update|1<<Open))
 	for i := range f.Ops {
 		if op := &f.Ops[i]; f.regular(op) && op.Kind.writes() && f.happened(int32(i)) {
@@ -148,7 +148,7 @@ func (s *Sweep) Stale(level Level) []Stale {
 			}
 		})
 		// newest[b] is the read, up to b in its session, that saw the write called last.
-		newest := filled(len(s.Ops), None)
+		newest := nones(len(s.Ops))
 		s.pairs(sessionRules[level], func(a, b int32) {
 			for _, read := range [...]int32{a, newest[a]} {
 				if s.callSeen(read) > s.callSeen(newest[b]) {
