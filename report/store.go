@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/renameio/v2"
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/zkcheck/zkcheck/checker"
 )
@@ -52,7 +53,7 @@ func readStored[T checker.Result | Summary | ReadComparison](path string, want s
 	if err != nil {
 		return nil, err
 	}
-	if data, err = unicode.UTF8BOM.NewDecoder().Bytes(data); err != nil {
+	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	var found stamp
