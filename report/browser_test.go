@@ -156,6 +156,10 @@ func TestInBrowser(t *testing.T) {
 		page.MustEval(`() => document.getElementById("plot").focus()`)
 		page.Keyboard.MustType(input.Digit0, input.ArrowRight)
 		wantText(t, page.MustElement("#readout").MustText(), "server 1: looking", "server 3: down")
+		for range 30 {
+			page.Keyboard.MustType(input.ArrowRight)
+		}
+		wantText(t, page.MustElement("#readout").MustText(), "server 1: leader, epoch 3, zxid 0x300000000", "server 2: follower, epoch 3, zxid 0x100000002")
 	})
 
 	t.Run("light and dark", func(t *testing.T) {

@@ -207,7 +207,7 @@ func (c *chronicle) entries(p period) []entry {
 		add(s.at, "step", s.label(), "", s.words)
 	}
 	for _, f := range c.faults {
-		if c.stepAt(f.start) != f.text() {
+		if !strings.HasPrefix(c.stepAt(f.start), f.text()) {
 			add(f.start, "fault", "fault", "", f.text)
 		}
 		if f.end != forever && !strings.Contains(c.stepAt(f.end), f.text()) {

@@ -112,6 +112,7 @@ func TestReadResultNamesWhatIsWrong(t *testing.T) {
 		"\ufeff{\"format\":\"zkcheck-result\",\r\n\"version\":1,\"later\":true}": "",
 		`{"format":"zkcheck-result","version":2}`:                                "upgrade zkcheck",
 		`{"format":"zkcheck-summary","version":1}`:                               ErrOtherFormat.Error(),
+		"\xff\xfe{\x00}\x00":                                                     "not a zkcheck result",
 		`{"verdict":"pass"}`:                                                     "not a zkcheck result",
 		`{"format":`:                                                             "unexpected end",
 	} {

@@ -19,7 +19,7 @@ class Timeline {
     this.render();
   }
 
-  /** Stacks the epochs on one axis, so that a step along it is one transaction. */
+  /** Stacks the epochs on one axis, so that a step along it is one transaction. An epoch's zxid 0 is none. */
   placeEpochs() {
     const lengths = new Map();
     for (const server of this.data.servers) {
@@ -29,22 +29,24 @@ class Timeline {
     let base = 0;
     for (const epoch of [...lengths.keys()].sort((a, b) => a - b)) {
       this.epochs.set(epoch, base);
-      base += lengths.get(epoch) + 1;
+      base += lengths.get(epoch);
     }
   }
 
   zxidText(position) {
     const [epoch, base] = [...this.epochs].findLast(([, first]) => first <= position);
-    return "0x" + ((BigInt(epoch) << 32n) + BigInt(Math.round(position - base))).toString(16);
+    return hexZxid(epoch, position - base);
   }
 
-  /** A server's place on that axis, or null while it is not serving. */
+  /** A server's last known [epoch, counter], or null while it is not serving. */
   zxidAt(server, bucket) {
     const role = spanAt(server.roles, this.data.start + (bucket + 1) * this.data.bucket);
     if (role?.kind === "looking" || role?.kind === "down") return null;
     const sample = server.zxids[countWhile(server.zxids, ([at]) => at <= bucket) - 1];
-    return sample ? this.epochs.get(sample[1]) + sample[2] : null;
+    return sample ? sample.slice(1) : null;
   }
+
+  positionOf(zxid) { return zxid && this.epochs.get(zxid[0]) + zxid[1]; }
 
   x(time) { return Timeline.left + ((time - this.from) / (this.to - this.from)) * (this.right - Timeline.left); }
   clampedX(time) { return clamp(this.x(time), Timeline.left, this.right); }
@@ -241,7 +243,7 @@ class Timeline {
   drawCharts() {
     const servers = this.data.servers.filter((server) => server.zxids.length);
     if (servers.length) {
-      const series = servers.map((server) => ["server " + server.id, (column) => this.zxidAt(server, column.lastBucket)]);
+      const series = servers.map((server) => ["server " + server.id, (column) => this.positionOf(this.zxidAt(server, column.lastBucket))]);
       this.drawChart("Zxid", series, { height: 90, floating: true, format: (position) => this.zxidText(position) });
       const newest = new Map(this.columns.map((column) => [column, Math.max(...series.map(([, position]) => position(column)))]));
       const behind = series.map(([name, position]) => [name, (column) => (position(column) === null ? null : newest.get(column) - position(column))]);
@@ -306,8 +308,8 @@ class Timeline {
     const lines = [time.toFixed(3) + " s", spanAt(steps, time)?.text];
     for (const fault of faults) if (fault.from <= time && time <= fault.to) lines.push("fault: " + fault.text);
     for (const server of servers) {
-      const position = this.zxidAt(server, column.lastBucket);
-      const state = [spanAt(server.roles, time)?.text, position !== null && "zxid " + this.zxidText(position)].filter(Boolean);
+      const zxid = this.zxidAt(server, column.lastBucket);
+      const state = [spanAt(server.roles, time)?.text, zxid && "zxid " + hexZxid(...zxid)].filter(Boolean);
       if (state.length) lines.push(`server ${server.id}: ${state.join(", ")}`);
       for (const sync of server.syncs) if (Math.abs(this.x(sync.from) - this.x(time)) < 6) lines.push(sync.text);
     }
@@ -332,6 +334,8 @@ function countWhile(items, test) {
 }
 
 function spanAt(spans, time) { return spans[countWhile(spans, (span) => span.from <= time) - 1]; }
+
+function hexZxid(epoch, counter) { return "0x" + ((BigInt(epoch) << 32n) + BigInt(counter)).toString(16); }
 
 function perSecond(rate) { return Math.round(rate).toLocaleString("en") + "/s"; }
 
