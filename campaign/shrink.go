@@ -117,7 +117,7 @@ func newShrinker(ctx context.Context, spec ShrinkSpec, printer *progress.Printer
 }
 
 // allow sets the patience from the length of a run that showed the finding.
-func (s *shrinker) allow(length time.Duration) { s.patience.Store(int64(2*length + 8*time.Second)) }
+func (s *shrinker) allow(length time.Duration) { s.patience.Store(int64(3*length + 10*time.Second)) }
 
 // variant is the run of some steps, and whether they make a scenario.
 func (s *shrinker) variant(steps []nemesis.Step) (spec Spec, valid bool) {
