@@ -166,7 +166,7 @@ func Rebuild(ctx context.Context, dir string) error {
 	}
 	err := report.RebuildSummary(dir)
 	if errors.Is(err, report.ErrOtherFormat) || errors.Is(err, os.ErrNotExist) {
-		return fmt.Errorf("%s holds neither a %s nor a summary of runs", cmp.Or(dir, "."), HistoryFile)
+		return fmt.Errorf("%s holds neither a %s nor a summary of runs (a passing run of a campaign or hunt keeps only its result)", cmp.Or(dir, "."), HistoryFile)
 	}
 	return err
 }

@@ -72,7 +72,7 @@ func (t *trial) setUp(ctx context.Context) (err error) {
 	if t.file, err = os.Create(filepath.Join(t.dir, HistoryFile)); err != nil {
 		return err
 	}
-	run.Command, run.Started = t.command(run.Backend, ScenarioFile), time.Now()
+	run.Command, run.Started = t.command(run.Backend, filepath.Join(t.dir, ScenarioFile)), time.Now()
 	t.Recorder = history.NewRecorder(t.file, history.Header{Fresh: true, Tests: t.tests(), Run: run})
 	t.Stage.Servers, t.Pool = cluster.Servers(), workload.NewPool(cluster, t.Recorder, options)
 	if t.Ensemble != nil {

@@ -38,7 +38,7 @@ func TestReleasesThatAdoptTheLeadersViewAreRefused(t *testing.T) {
 
 func TestParseStatus(t *testing.T) {
 	for reply, want := range map[string]Status{
-		"": {Role: history.Down},
+		"": {Role: history.Looking},
 		"This ZooKeeper instance is not currently serving requests\n":                     {Role: history.Looking},
 		"Zookeeper version: 3.9.5-abc, built on today\nZxid: 0x20000000a\nMode: leader\n": {history.Leader, 0x20000000a, "3.9.5-abc"},
 	} {

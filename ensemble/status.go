@@ -62,18 +62,17 @@ func AskStatus(ctx context.Context, addr string) Status {
 	}
 	defer socket.Close()
 	defer context.AfterFunc(ctx, func() { socket.Close() })()
-	if _, err := io.WriteString(socket, "srvr"); err != nil {
+	// Errors say nothing here. Some releases reset the connection after a whole reply, and a
+	// server that is stepping down resets it before any.
+	_, _ = io.WriteString(socket, "srvr")
+	reply, _ := io.ReadAll(io.LimitReader(socket, maxStatusReply))
+	if ctx.Err() != nil {
 		return Status{Role: history.Down}
 	}
-	// Some releases reset the connection after a whole reply, so the reply decides.
-	reply, _ := io.ReadAll(io.LimitReader(socket, maxStatusReply))
 	return parseStatus(string(reply))
 }
 
 func parseStatus(reply string) Status {
-	if reply == "" {
-		return Status{Role: history.Down}
-	}
 	status := Status{Role: history.Looking}
 	for line := range strings.Lines(reply) {
 		switch key, value, _ := strings.Cut(strings.TrimSpace(line), ": "); key {

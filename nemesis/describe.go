@@ -73,6 +73,20 @@ func (r *Runner) describeOperation(s Step, op history.Event) string {
 }
 
 func (r *Runner) describeFault(s Step) string {
+	if ref := s.trigger(); ref != nil {
+		return fmt.Sprintf("%s %s %s", r.describeEffect(s), s.side(), r.describePacket(*ref))
+	}
+	return r.describeEffect(s)
+}
+
+func (s Step) side() string {
+	if s.Before != nil {
+		return "just before"
+	}
+	return "just after"
+}
+
+func (r *Runner) describeEffect(s Step) string {
 	var words string
 	switch s.Fault {
 	case FaultCut, FaultDelay:
@@ -89,9 +103,9 @@ func (r *Runner) describeFault(s Step) string {
 	case FaultPartition:
 		var groups []string
 		for _, group := range s.Groups {
-			groups = append(groups, r.describeServers(group, ""))
+			groups = append(groups, "["+r.describeServers(group, "")+"]")
 		}
-		words = "Allow traffic only among " + cmp.Or(strings.Join(groups, ", and among "), "no servers")
+		words = "Allow traffic only within " + cmp.Or(strings.Join(groups, " and "), "each server")
 	default:
 		words = fmt.Sprintf(faultKinds[s.Fault].words, r.describeServers(s.Servers, ""))
 	}
@@ -102,12 +116,7 @@ func (r *Runner) describeFault(s Step) string {
 		}
 		words += " (" + manner + ")"
 	}
-	switch {
-	case s.Before != nil:
-		words += " just before " + r.describePacket(*s.Before)
-	case s.After != nil:
-		words += " just after " + r.describePacket(*s.After)
-	case s.Replace:
+	if s.Replace {
 		words += ", in place of other faults"
 	}
 	if s.RestartAs != "" {

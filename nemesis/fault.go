@@ -113,7 +113,7 @@ func (r *Runner) startFault(ctx context.Context, step Step, stepNumber int) (err
 	r.numbered++
 	f := &fault{
 		Stage: r.Stage, step: step, stepNumber: stepNumber, number: r.numbered,
-		words: r.describeFault(step), seed: r.random.Uint64(), groups: make([][]int, len(step.Groups)),
+		words: r.describeEffect(step), seed: r.random.Uint64(), groups: make([][]int, len(step.Groups)),
 	}
 	for _, aim := range f.aims() {
 		if *aim.ids, err = r.resolve(ctx, aim.names); err != nil {
@@ -168,7 +168,7 @@ func (f *fault) injectAt(ctx context.Context, p relay.Packet) {
 			*aim.ids = append(*aim.ids, p.To)
 		}
 	}
-	f.words += fmt.Sprintf(": set off by %s from server %d to server %d", p.Type, p.From, p.To)
+	f.words += fmt.Sprintf(" %s %s from server %d to server %d", f.step.side(), p.Type, p.From, p.To)
 	f.inject(ctx)
 }
 
@@ -216,7 +216,7 @@ func (r *Runner) heal(ctx context.Context, chosen func(*fault) bool) error {
 	var errs []error
 	for _, f := range ending {
 		if f.err != nil && !f.step.Optional {
-			errs = append(errs, &UnreachedError{Number: f.stepNumber, What: f.words, Cause: f.err})
+			errs = append(errs, &UnreachedError{Number: f.stepNumber, What: r.describeFault(f.step), Cause: f.err})
 		}
 		if f.healing != nil {
 			errs = append(errs, f.healing(ctx))
