@@ -28,7 +28,10 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 // TestRealServers runs everything that needs ZooKeeper on one ensemble, in this order.
 // ZKCHECK_TEST_RELEASE chooses another release.
 func TestRealServers(t *testing.T) {
-	e := ensembletest.Start(t, ensembletest.Options{Release: os.Getenv("ZKCHECK_TEST_RELEASE")})
+	e := ensembletest.Start(t, ensembletest.Options{
+		Release:  os.Getenv("ZKCHECK_TEST_RELEASE"),
+		Settings: map[string]string{"syncLimit": "150"}, // a cut-off follower serves on, however slow the test
+	})
 	for _, test := range []struct {
 		name string
 		run  func(*testing.T, *ensemble.Ensemble)

@@ -148,7 +148,7 @@ func testCutOffFollower(t *testing.T, e *ensemble.Ensemble) {
 	if got := r.must(ahead, read(r.root)).Server; got != leader {
 		t.Errorf("the refused session went on at server %d", got)
 	}
-	const short = 300 * time.Millisecond
+	const short = time.Second
 	r.expect(behind.Do(within(t, short), r.write(r.root)), history.Info, history.Timeout)
 	// The follower cannot revalidate the session, so the handshake hangs.
 	r.expect(behind.Do(within(t, short), r.write(r.root)), history.Fail, history.NotSent)

@@ -66,6 +66,7 @@ set-up; 3 inconclusive.`,
 		newMergeCommand(),
 		newHuntCommand(),
 		newShrinkCommand(),
+		newCompareReadsCommand(),
 
 		newListCommand(),
 
