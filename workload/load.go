@@ -123,15 +123,25 @@ func (l *Load) createNodes(ctx context.Context, s *Session) error {
 }
 
 func (p *Pool) createRoot(ctx context.Context, s *Session) error {
+	unclaimed := p.guest() && !p.madeRoot.Load()
+	taken := fmt.Errorf("%s exists already, and %w", p.root, errUnusable)
+	if unclaimed {
+		// Only a root that was seen absent can be this run's after a create that got no answer.
+		if seen := s.Do(ctx, exists(p.root)); succeeded(seen) {
+			return taken
+		} else if seen.Type != history.OK && seen.Detail == "" {
+			return failure(seen)
+		}
+	}
 	done := s.Do(ctx, p.create(p.root))
-	switch {
-	case done.Type == history.OK:
+	if done.Type != history.Fail {
 		p.madeRoot.Store(true)
+	}
+	switch {
+	case done.Error == history.NodeExists && unclaimed:
+		return taken
+	case done.Type == history.OK || done.Error == history.NodeExists:
 		return nil
-	case done.Error == history.NodeExists && (!p.guest() || p.madeRoot.Load()):
-		return nil
-	case done.Error == history.NodeExists:
-		return fmt.Errorf("%s exists already, and %w", p.root, errUnusable)
 	case done.Type == history.Fail && (done.Detail != "" || done.Error == history.NoNode):
 		return fmt.Errorf("%w, and %w", failure(done), errUnusable)
 	}
