@@ -80,6 +80,8 @@ type batch struct {
 	events []Event
 	// offsets gives each event's line within the chunk, from 1.
 	offsets []int
+	// written holds the hashes of the invokes' values, most of which are new.
+	written []uint32
 	lines   int
 	// err is about the line after the first lines.
 	err  error
@@ -179,7 +181,8 @@ func (l *jsonlLoader) work() {
 
 func (b *batch) decodeChunk(text []byte) {
 	b.reset()
-	b.events, b.offsets, b.lines, b.err, b.torn = b.events[:0], b.offsets[:0], 0, nil, false
+	b.events, b.offsets, b.written = b.events[:0], b.offsets[:0], b.written[:0]
+	b.lines, b.err, b.torn = 0, nil, false
 	for ; len(text) > 0; b.lines++ {
 		line, rest, whole := bytes.Cut(text, []byte("\n"))
 		text = rest
@@ -200,6 +203,9 @@ func (b *batch) decodeChunk(text []byte) {
 			return
 		}
 		b.offsets = append(b.offsets, b.lines+1)
+		if e := &b.events[n]; e.Value.Set && e.Type == Invoke {
+			b.written = append(b.written, hashOf(e.Value.Value))
+		}
 	}
 }
 
@@ -207,6 +213,7 @@ func (l *jsonlLoader) join(b *batch) error {
 	if l.lines+b.lines >= int(Never) {
 		return errTooManyLines
 	}
+	l.builder.h.Values.prefetch(b.written)
 	for i := range b.events {
 		line := l.lines + b.offsets[i]
 		if err := l.builder.add(&b.events[i], Line(line)); err != nil {

@@ -17,6 +17,8 @@ type Table struct {
 	// slots is a linear-probing index, placed by the hash's high bits so that doubling it
 	// walks memory in order.
 	slots []slot
+	// prefetched keeps the compiler from dropping the reads of prefetch.
+	prefetched uint32
 }
 
 type slot struct {
@@ -60,6 +62,17 @@ func (t *Table) intern(s string) Symbol {
 		t.ends = append(t.ends, t.text.Len())
 	}
 	return at.symbol
+}
+
+// prefetch reads the slots of strings that are about to be interned. Here their cache misses
+// overlap; in intern each would be waited for, and time would grow faster than the table.
+func (t *Table) prefetch(hashes []uint32) {
+	if len(t.slots) == 0 {
+		return
+	}
+	for _, hash := range hashes {
+		t.prefetched ^= t.slots[t.home(hash)].hash
+	}
 }
 
 func hashOf(s string) uint32 { return uint32(maphash.String(tableSeed, s)) }

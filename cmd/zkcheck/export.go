@@ -36,8 +36,7 @@ jepsen.independent. Knossos's own command line takes one: choose it with --path.
 				cmd.PrintErrf("Nodes left out because they are not registers: %d.\n", exported.Omitted)
 			}
 			if n := len(exported.Registers); n > 1 {
-				cmd.PrintErrf("Wrote %d registers as [key value] tuples: check them with --independent, or export one with --path %s.\n",
-					n, exported.Registers[n-1])
+				cmd.PrintErrf("Wrote %d registers as [key value] tuples: check them with --independent, or export one with --path.\n", n)
 			}
 			return nil
 		},
