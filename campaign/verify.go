@@ -143,7 +143,9 @@ func (v *verifier) runAll(ctx context.Context, jobsOf func(*test) []job) {
 	group.SetLimit(v.pace.parallel)
 	for _, do := range jobs {
 		group.Go(func() error {
-			do(ctx)
+			if ctx.Err() == nil {
+				do(ctx)
+			}
 			return nil
 		})
 	}
@@ -256,7 +258,7 @@ func (v *verifier) summary(started time.Time, incomplete ...string) *report.Summ
 	for _, t := range v.tests {
 		row := t.Row
 		// With no baseline at all in its row, a violation would count as new.
-		if v.compares(t) && row.Baseline == nil {
+		if v.compares(t) && row.Baseline == nil && is(row.Outcome, checker.Fail) {
 			row.Baseline = &report.Outcome{Verdict: checker.Inconclusive, Reasons: []string{"it was not run"}}
 		}
 		s.Rows = append(s.Rows, row)
