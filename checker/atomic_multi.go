@@ -88,7 +88,10 @@ func (m *model) partialMultis() (found []instance) {
 	}
 	// Nearly always there is no suspect, and then the maps below are not needed.
 	suspects := map[int32]int32{}
-	for _, s := range m.strays {
+	for i, s := range m.strays {
+		if i > 0 && m.strays[i-1].op == s.op {
+			continue
+		}
 		if missed := lacksPart(s.op, m.h.Ops[s.op].Zxid); missed != none {
 			suspects[s.op] = missed
 		}

@@ -6,7 +6,7 @@ import "github.com/zkcheck/zkcheck/history"
 // time, which other checks see to, there is no other way for a history to be non-linearizable.
 func checkLinearizability(m *model, l *ledger) {
 	var found []instance
-	checked := 0
+	checked, doubtful := 0, false
 	for i := range int32(len(m.h.Ops)) {
 		op := &m.h.Ops[i]
 		if !isRead(op) || m.saw[i] == none {
@@ -15,14 +15,21 @@ func checkLinearizability(m *model, l *ledger) {
 		checked++
 		if v, stale := m.staleAt(i, op.Call); stale {
 			found = append(found, v)
+		} else if v.b != none {
+			doubtful = true
 		}
 	}
 	l.checked(Linearizability, checked)
+	if doubtful {
+		l.undecided(Linearizability, staleByZxidOnly)
+	}
 	l.report(symptom{guarantee: Linearizability, kind: "stale-read", explain: m.telling(func(t teller, v instance) {
 		t.Title = "A plain read was stale"
 		tellStale(t, v, t.op(v.op).Call, func() {})
 	})}, found...)
 }
+
+const staleByZxidOnly = "a read was stale by its zxid, but what it returned may have been true again by then"
 
 // lookAhead bounds the search for a later state that looks like the one that was read.
 const lookAhead = 64
@@ -33,10 +40,9 @@ func (m *model) staleAt(read int32, line history.Line) (v instance, stale bool) 
 	op := &m.h.Ops[read]
 	shown := func(s *state) bool { return m.returnedBefore(s.shownBy, line) }
 	missed := m.missed(read, shown)
-	if missed == none {
+	if v = (instance{op: read, b: missed}); missed == none {
 		return v, false
 	}
-	v = instance{op: read, b: missed}
 	if op.F != history.Children && op.Error != history.NoNode {
 		if !m.returnedBefore(m.states[missed].ackedBy, line) {
 			v.rank = 2
@@ -54,7 +60,7 @@ func (m *model) staleAt(read int32, line history.Line) (v instance, stale bool) 
 		}
 		v.rank++
 	}
-	return v, false
+	return instance{op: read, b: missed}, false
 }
 
 // mayBeUndone reports whether the node can have come or gone again before line.

@@ -211,7 +211,8 @@ func (m *model) surveySessions() {
 // markShown finds, for each state, the first operations after which it was no secret.
 func (m *model) markShown() {
 	for op, s := range m.saw {
-		if s != none {
+		// A read from the future is a finding of its own, and no measure for other reads.
+		if s != none && (m.states[s].at <= m.position(int32(op)) || !m.states[s].is(exact)) {
 			m.states[s].shownBy = m.firstToReturn(m.states[s].shownBy, int32(op))
 		}
 	}

@@ -41,10 +41,18 @@ type openUpdates struct {
 	groups map[openKey][]*openUpdate
 	// named holds the paths that reads revealed for sequential creates.
 	named map[*history.Op]history.Symbol
+	// ephemeral marks the groups that hold an ephemeral create; doubted, those in which one
+	// update was taken on trust, which leaves the rest in doubt too.
+	ephemeral, doubted map[openKey]bool
+	// writes bounds, by path, how far the version can still rise unseen.
+	writes map[history.Symbol]int32
 }
 
 func newOpenUpdates(m *model) *openUpdates {
-	o := &openUpdates{model: m, groups: map[openKey][]*openUpdate{}, named: map[*history.Op]history.Symbol{}}
+	o := &openUpdates{
+		model: m, groups: map[openKey][]*openUpdate{}, named: map[*history.Op]history.Symbol{},
+		ephemeral: map[openKey]bool{}, doubted: map[openKey]bool{}, writes: map[history.Symbol]int32{},
+	}
 	o.writers = make([]int32, m.h.Values.Len())
 	for i := range o.writers {
 		o.writers[i] = none
@@ -89,7 +97,11 @@ func (o *openUpdates) pathOf(part *history.Op) history.Symbol {
 	return o.named[part]
 }
 
-func (o *openUpdates) add(key openKey, u *openUpdate) { o.groups[key] = append(o.groups[key], u) }
+func (o *openUpdates) add(key openKey, u *openUpdate) {
+	if o.groups[key] = append(o.groups[key], u); u.part.Flags&history.FlagEphemeral != 0 {
+		o.ephemeral[key] = true
+	}
+}
 
 func (o *openUpdates) fileByValue(u *openUpdate) {
 	value := int32(o.valueOf(u.part))
@@ -123,6 +135,7 @@ func (o *openUpdates) file(u *openUpdate) {
 		o.nodes[path].openDeleteSince = min(o.nodes[path].openDeleteSince, call)
 	default:
 		parent = 0
+		o.writes[path]++
 		o.add(openKey{path, openWrite, u.part.Expect}, u)
 	}
 	o.nodes[path].openSince = min(o.nodes[path].openSince, call)
@@ -205,23 +218,17 @@ func (o *openUpdates) take(key openKey, before history.Line) (u *openUpdate, sur
 	}
 	u = group[0]
 	u.used = true
-	// Taking one on trust leaves the later ones in doubt too.
-	sure = o.available(key, before) == nil && !o.doubted(key)
-	if !sure {
-		o.groups[openKey{key.path, key.kind, inDoubt}] = []*openUpdate{u}
+	if o.available(key, before) != nil {
+		o.doubted[key] = true
 	}
-	return u, sure
-}
-
-// inDoubt is the detail of a key that marks a group in which a choice was made.
-const inDoubt int32 = -2
-
-func (o *openUpdates) doubted(key openKey) bool {
-	return len(o.groups[openKey{key.path, key.kind, inDoubt}]) > 0
+	return u, !o.doubted[key]
 }
 
 // takeWrites uses up writes that raise a version from one number to another, or none at all.
 func (o *openUpdates) takeWrites(path history.Symbol, from, to int32, before history.Line) bool {
+	if to-from > o.writes[path] {
+		return false
+	}
 	plain := o.available(openKey{path, openWrite, history.NoVersion}, before)
 	var taken []*openUpdate
 	for version := from; version < to; version++ {
@@ -239,5 +246,6 @@ func (o *openUpdates) takeWrites(path history.Symbol, from, to int32, before his
 	for _, u := range taken {
 		u.used = true
 	}
+	o.writes[path] -= to - from
 	return true
 }

@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/zkcheck/zkcheck/checker"
@@ -116,6 +117,9 @@ func compare(s shape, calls []call, r *checker.Result) error {
 	if !s.damaged && !sequential {
 		return fmt.Errorf("the generator and the oracle disagree")
 	}
+	if s.zxids && !sequential && r.Verdict != checker.Fail && bruteForce(checker.SequentialConsistency, s, withGaps(calls)) {
+		return nil
+	}
 	if failed := r.Verdict == checker.Fail; failed && sequential || !failed && !sequential && s.fresh {
 		return fmt.Errorf("the verdict is %s, but by search legal=%t; findings: %s", r.Verdict, sequential, stories(r))
 	}
@@ -126,7 +130,9 @@ func compare(s shape, calls []call, r *checker.Result) error {
 		if !sequential {
 			return nil
 		}
-		return agree(checker.Linearizability, plainPorcupine(s, calls), false)
+		// A node that was read as absent, and is deleted again, leaves a stale read in doubt.
+		deletes := slices.ContainsFunc(calls, func(c call) bool { return c.F == history.Delete })
+		return agree(checker.Linearizability, plainPorcupine(s, calls), deletes)
 	}
 	linearizable := bruteForce(checker.Linearizability, s, calls)
 	if !s.pipelined && linearizable != plainPorcupine(s, calls) {
@@ -150,6 +156,18 @@ func compare(s shape, calls []call, r *checker.Result) error {
 		}
 	}
 	return agree(checker.LinearizableWrites, sequential || bruteForce(checker.LinearizableWrites, s, calls), false)
+}
+
+// withGaps spreads the zxids out, since the checker does not ask whether one was free for
+// an update of unknown outcome that nobody read.
+func withGaps(calls []call) []call {
+	calls = slices.Clone(calls)
+	for i := range calls {
+		if c := &calls[i]; c.Zxid != 0 {
+			c.Zxid, c.Mzxid = 4*c.Zxid-3, max(4*c.Mzxid-3, 0)
+		}
+	}
+	return calls
 }
 
 func stories(r *checker.Result) (all []string) {

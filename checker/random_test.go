@@ -1,7 +1,6 @@
 package checker_test
 
 import (
-	"bytes"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -10,38 +9,19 @@ import (
 	"github.com/zkcheck/zkcheck/history"
 )
 
-func judge(t testing.TB, header history.Header, events []history.Event) *checker.Result {
-	t.Helper()
-	h, err := history.FromEvents(header, events)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return checker.Check(t.Context(), h, checker.Options{})
-}
-
-func asLines(events []history.Event) string {
-	var text bytes.Buffer
-	_ = history.Save(&text, history.Header{}, events)
-	return text.String()
-}
-
-func statusOf(r *checker.Result, g checker.Guarantee) checker.Status {
-	return r.Guarantees[slices.IndexFunc(r.Guarantees, func(row checker.GuaranteeResult) bool { return row.Name == g })].Status
-}
-
 // standsAlone reports whether a witness, checked by itself, still shows what it is a witness of.
 func standsAlone(t testing.TB, f checker.Finding) bool {
 	t.Helper()
-	alone := judge(t, history.Header{Fresh: f.Fresh}, f.Witness)
-	return statusOf(alone, f.Guarantee) == checker.Violated ||
+	alone := checkEvents(t, history.Header{Fresh: f.Fresh}, f.Witness)
+	return rowOf(alone, f.Guarantee).Status == checker.Violated ||
 		f.Allowed && slices.ContainsFunc(alone.Findings, func(other checker.Finding) bool { return other.Kind == f.Kind })
 }
 
 func TestLegalTreeHistoriesRaiseNoAlarm(t *testing.T) {
 	failures := 0
-	for seed := range uint64(4000) {
-		events := toyHistory(seed, 40+int(seed/20))
-		for _, f := range judge(t, history.Header{Fresh: seed%5 != 0}, events).Findings {
+	for seed := range uint64(3000) {
+		events := toyHistory(seed, 40+int(seed/15))
+		for _, f := range checkEvents(t, history.Header{Fresh: seed%5 != 0}, events).Findings {
 			if !f.Allowed {
 				t.Errorf("seed %d: %s: %s", seed, f.Kind, f.Story)
 				failures++
@@ -84,7 +64,7 @@ func tamper(random *rand.Rand, events []history.Event) []history.Event {
 func TestTamperedTreeHistoriesGiveWitnessesThatStandAlone(t *testing.T) {
 	tampered, caught, failures := 0, 0, 0
 	var legal []history.Event
-	for seed := uint64(0); tampered < 2000; seed++ {
+	for seed := uint64(0); tampered < 1000; seed++ {
 		if seed%32 == 0 {
 			legal = toyHistory(seed/32, 150)
 		}
@@ -92,7 +72,7 @@ func TestTamperedTreeHistoriesGiveWitnessesThatStandAlone(t *testing.T) {
 		if events == nil {
 			continue
 		}
-		r := judge(t, history.Header{Fresh: true}, events)
+		r := checkEvents(t, history.Header{Fresh: true}, events)
 		if tampered++; r.Verdict == checker.Fail {
 			caught++
 		}

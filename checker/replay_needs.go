@@ -26,10 +26,11 @@ func (r *replay) needPresent(path history.Symbol) bool {
 	if s.is(present) {
 		return true
 	}
-	u, sure := r.open.take(openKey{path, openCreate, 0}, r.horizon)
-	if u == nil && r.tree[path].lastPresent == none && r.looksSequential(path) {
-		u, sure = r.open.take(openKey{r.nodes[path].parent, openSequential, 0}, r.horizon)
+	key := openKey{path, openCreate, 0}
+	if r.open.available(key, r.horizon) == nil && r.looksSequential(path) && r.isNewName(path) {
+		key = openKey{r.nodes[path].parent, openSequential, 0}
 	}
+	u, sure := r.open.take(key, r.horizon)
 	switch {
 	case u == nil:
 		return false
@@ -37,10 +38,20 @@ func (r *replay) needPresent(path history.Symbol) bool {
 		r.land(u, path)
 	default:
 		created := r.inferred(path, present)
-		created.version, created.owner = 0, several
+		if created.version = 0; r.open.ephemeral[key] {
+			created.owner = several
+		}
 		r.push(created)
 	}
 	return true
+}
+
+// isNewName reports whether path has not existed since its parent, and so the parent's
+// counter, was last created.
+func (r *replay) isNewName(path history.Symbol) bool {
+	parent := r.nodes[path].parent
+	return r.tree[path].lastPresent == none || r.tree[path].lastPresent < r.tree[parent].flipped ||
+		r.nodes[parent].openCreateSince < r.horizon
 }
 
 func (r *replay) mayBeCreated(path history.Symbol) bool {

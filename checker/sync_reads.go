@@ -4,7 +4,7 @@ import "github.com/zkcheck/zkcheck/history"
 
 func checkSyncReads(m *model, l *ledger) {
 	var found []instance
-	checked := 0
+	checked, doubtful := 0, false
 	m.eachRead(func(i int32) int64 {
 		if op := &m.h.Ops[i]; op.F == history.Sync && op.Outcome == history.Succeeded {
 			return int64(op.Call)
@@ -15,9 +15,14 @@ func checkSyncReads(m *model, l *ledger) {
 		if v, stale := m.staleAt(read, m.h.Ops[sync].Call); stale {
 			v.a = sync
 			found = append(found, v)
+		} else if v.b != none {
+			doubtful = true
 		}
 	})
 	l.checked(SyncReads, checked)
+	if doubtful {
+		l.undecided(SyncReads, staleByZxidOnly)
+	}
 	l.report(symptom{guarantee: SyncReads, kind: "stale-sync-read", explain: m.telling(func(t teller, v instance) {
 		t.Title = "A read after sync() was stale"
 		tellStale(t, v, t.op(v.a).Call, func() {
