@@ -203,14 +203,20 @@ func (h *History) latest(ops []int32, now history.Line) []int32 {
 
 func (h *History) pipelinedPairs(ops []int32, rule sessionRule, visit func(a, b int32)) {
 	slices.SortStableFunc(ops, func(a, b int32) int { return cmp.Compare(h.Xids[h.Ops[a].Origin], h.Xids[h.Ops[b].Origin]) })
-	a := None
+	var inFlight []int32
 	for _, b := range ops {
 		op := &h.Ops[b]
-		if a != None && rule.later.has(op.Role) && h.Ops[a].Call < op.Return && h.Xids[h.Ops[a].Origin] < h.Xids[op.Origin] {
-			visit(a, b)
+		inFlight = slices.DeleteFunc(inFlight, func(a int32) bool { return h.Ops[a].Return < op.Call })
+		for _, a := range inFlight {
+			if rule.later.has(op.Role) && h.Ops[a].Call < op.Return && h.Xids[h.Ops[a].Origin] < h.Xids[op.Origin] {
+				visit(a, b)
+			}
+		}
+		if (rule.earlier & rule.later).has(op.Role) {
+			inFlight = inFlight[:0] // what follows b follows them
 		}
 		if rule.earlier.has(op.Role) {
-			a = b
+			inFlight = append(inFlight, b)
 		}
 	}
 }
