@@ -164,8 +164,11 @@ func (s *scheduler) fillers(n, key int32) iter.Seq[guess] {
 		if exists && s.floor(write) < s.now() && !yield(guess{write, n}) {
 			return
 		}
+		// An open write whose version went to another may have landed after all. Those from
+		// before the last spare write were tried when that one was taken.
 		for age, at := range s.past(key) {
-			if age == reach || len(s.optional) == 0 || s.first(key, freeWrites) == None && s.version[at.node] != None {
+			wasSpare := s.version[at.node] == None && !s.happened(at.node)
+			if age == reach || len(s.optional) == 0 || wasSpare || s.first(key, freeWrites) == None && s.version[at.node] != None {
 				break
 			}
 			write, exists = s.optional[[2]int32{key, at.version}]
