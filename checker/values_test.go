@@ -93,6 +93,7 @@ func TestLongHistoriesNeedNoSearch(t *testing.T) {
 		for _, c := range []simulate.Config{
 			{Clients: 50, Keys: 1},
 			{Clients: 20, Keys: 1, CAS: 0.5, Unknown: 0.02},
+			{Clients: 10, Keys: 2, CAS: 0.3, Unknown: 0.3, Lag: 20},
 			{Clients: 20, Keys: 5, CAS: 0.3, Unknown: 0.02, Lag: 40, Syncs: 0.05},
 			{Clients: 20, Keys: 5, CAS: 0.3, Unknown: 0.02, Lag: 40, Damage: 0.01},
 		} {

@@ -157,6 +157,10 @@ func (s *scheduler) step() bool {
 	for s.stack[from].node != w.on {
 		from--
 	}
+	// A write that need not have happened is in the circle only by the guess that asked for it.
+	for s.isFiller(s.stack[from].node) {
+		from--
+	}
 	return s.learn(s.guessesIn(s.stack[from:]))
 }
 

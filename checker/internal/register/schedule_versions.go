@@ -23,7 +23,15 @@ func (s *scheduler) versionBlocker(n, key int32) wait {
 		return ready
 	case version == None && next != None && s.version[next] <= now.version+1:
 		return s.choose(s.makeRoom(n, next, key))
-	case version == None || version == now.version+1:
+	case version == None:
+		// Going back to take one open write must not undo the later ones that were taken.
+		write, exists := s.optional[[2]int32{key, now.version + 1}]
+		if _, taken := s.filled[write]; exists && taken && s.against(guess{write, n}) == None && s.madeAt(guess{write, n}) == None {
+			s.assume(guess{write, n})
+			return restarted
+		}
+		return ready
+	case version == now.version+1:
 		return ready
 	case version <= now.version:
 		return s.followingState(n, key, n)
@@ -114,13 +122,14 @@ func (s *scheduler) makeRoom(n, next, key int32) iter.Seq[guess] {
 			return
 		}
 		for _, at := range s.past(key) {
-			filler := s.isSkip(at.node) || !s.happened(at.node)
+			filler := s.isFiller(at.node)
 			if !filler && s.version[at.node] != None || s.nodes[next].hold > s.nodes[at.node].deadline {
 				continue
 			}
-			served := s.filled[at.node]
-			mistaken := filler && s.placed(served)
+			served, known := s.filled[at.node]
+			mistaken := known && s.placed(served)
 			if !yield(guess{next, at.node}) {
+				delete(s.filled, at.node)
 				if mistaken {
 					s.unfilled[served] = true
 				}
@@ -207,6 +216,9 @@ func (s *scheduler) skipBefore(op int32) int32 {
 }
 
 func (s *scheduler) isSkip(n int32) bool { return int(n) >= len(s.Ops)+len(s.keys) }
+
+// isFiller reports whether a node is placed only to make up the count of versions.
+func (s *scheduler) isFiller(n int32) bool { return s.isSkip(n) || !s.happened(n) }
 
 // opOf returns a node's operation, or the one that a skip serves.
 func (s *scheduler) opOf(n int32) *Op { return &s.Ops[s.served(n)] }
