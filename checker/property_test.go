@@ -132,8 +132,9 @@ func compare(s shape, calls []call, r *checker.Result) error {
 		}
 		// A node that was read as absent, and is deleted again, leaves a stale read in doubt.
 		deletes := slices.ContainsFunc(calls, func(c call) bool { return c.F == history.Delete })
-		// Versions restart then, so only zxids may show which life of a node was read.
-		if deletes && rowOf(r, checker.Linearizability).Status == checker.Violated && !bruteForce(checker.Linearizability, s, calls) {
+		// Only zxids may show which life of a node was read, or where a refusal stood.
+		refusals := slices.ContainsFunc(calls, func(c call) bool { return c.Type == history.Fail })
+		if (deletes || refusals) && rowOf(r, checker.Linearizability).Status == checker.Violated && !bruteForce(checker.Linearizability, s, calls) {
 			return nil
 		}
 		return agree(checker.Linearizability, plainPorcupine(s, calls), deletes)
