@@ -3,6 +3,9 @@ package checker
 import "github.com/zkcheck/zkcheck/history"
 
 func checkAtomicMulti(m *model, l *ledger) {
+	if !m.uses[history.Multi] {
+		return
+	}
 	checked := 0
 	for i, seen := range m.saw {
 		if seen == none || !isRead(&m.h.Ops[i]) {

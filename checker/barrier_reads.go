@@ -12,7 +12,7 @@ func checkBarrierReads(m *model, l *ledger) {
 		checked++
 		began := m.h.Ops[barrier].Call
 		if missed := m.missed(read, func(s *state) bool { return m.returnedBefore(s.ackedBy, began) }); missed != none {
-			found = append(found, instance{op: read, a: barrier, b: missed})
+			found = collect(found, instance{op: read, a: barrier, b: missed})
 		}
 	})
 	l.checked(BarrierReads, checked)

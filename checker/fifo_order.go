@@ -37,7 +37,7 @@ func checkFIFOOrder(m *model, l *ledger) {
 		}
 		if earlier != none {
 			if checked++; !inOrder(earlier, i) {
-				found = append(found, instance{op: i, a: earlier})
+				found = collect(found, instance{op: i, a: earlier})
 				continue
 			}
 		}
@@ -54,7 +54,7 @@ func checkFIFOOrder(m *model, l *ledger) {
 			continue
 		}
 		if checked++; !inOrder(a.op, b.op) {
-			found = append(found, instance{op: b.op, a: a.op})
+			found = collect(found, instance{op: b.op, a: a.op})
 		}
 	}
 	l.checked(FIFOOrder, checked)

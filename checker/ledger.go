@@ -23,6 +23,15 @@ type instance struct {
 	rank int32
 }
 
+// collect is append for a list that may grow to millions. Append's small steps would leave
+// four times the list behind as garbage, which counts towards peak memory.
+func collect[T any](list []T, item T) []T {
+	if len(list) == cap(list) {
+		list = append(make([]T, 0, 4*len(list)+16), list...)
+	}
+	return append(list, item)
+}
+
 // A symptom is one way in which a guarantee breaks. It becomes at most one Finding.
 type symptom struct {
 	guarantee Guarantee

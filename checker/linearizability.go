@@ -14,7 +14,7 @@ func checkLinearizability(m *model, l *ledger) {
 		}
 		checked++
 		if v, stale := m.staleAt(i, op.Call); stale {
-			found = append(found, v)
+			found = collect(found, v)
 		} else if v.b != none {
 			doubtful = true
 		}
@@ -47,10 +47,11 @@ func (m *model) staleAt(read int32, line history.Line) (v instance, stale bool) 
 		if !m.returnedBefore(m.states[missed].ackedBy, line) {
 			v.rank = 2
 		}
-		if op.F == history.Exists {
-			v.rank++
+		if op.F == history.Read {
+			return v, true
 		}
-		return v, op.F == history.Read || op.Version != history.NoVersion || !m.states[missed].is(present)
+		v.rank++
+		return v, (op.Version != history.NoVersion || !m.states[missed].is(present)) && !m.mayRepeatVersions(missed, op.Return)
 	}
 	for v.rank = 4; v.b != none && v.rank < lookAhead && shown(&m.states[v.b]); v.b = m.states[v.b].next {
 		s := m.changed(v.b)
@@ -61,6 +62,20 @@ func (m *model) staleAt(read int32, line history.Line) (v instance, stale bool) 
 		v.rank++
 	}
 	return instance{op: read, b: missed}, false
+}
+
+// mayRepeatVersions reports whether the node can have been deleted, from state s on, and
+// created again before line.
+func (m *model) mayRepeatVersions(s int32, line history.Line) bool {
+	if n := &m.nodes[m.states[s].path]; max(n.openCreateSince, n.openDeleteSince) < line {
+		return true
+	}
+	for steps := 0; s != none && steps < lookAhead; s, steps = m.states[s].next, steps+1 {
+		if !m.states[s].is(present) {
+			return m.mayBeUndone(&m.states[s], line)
+		}
+	}
+	return false
 }
 
 // mayBeUndone reports whether the node can have come or gone again before line.

@@ -30,9 +30,9 @@ func checkLinearizableWrites(m *model, l *ledger) {
 				z++ // a refusal changes nothing, so it may as well share a position
 			}
 			if z <= updateFloor {
-				disordered = append(disordered, instance{op: i, a: lastUpdate})
+				disordered = collect(disordered, instance{op: i, a: lastUpdate})
 			} else if z <= readFloor {
-				overtaken = append(overtaken, instance{op: i, a: lastRead})
+				overtaken = collect(overtaken, instance{op: i, a: lastRead})
 			}
 		}
 	}

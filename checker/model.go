@@ -30,7 +30,9 @@ type model struct {
 	settled map[int32]settlement
 	// writers gives, by value, the update that wrote it, none, or several.
 	writers []int32
-	empty   history.Symbol // the value "", which reads the same as no value
+	// uses says, by Func, whether any operation does that.
+	uses  [history.CAS + 1]bool
+	empty history.Symbol // the value "", which reads the same as no value
 }
 
 // several stands for more than one candidate.
@@ -137,7 +139,7 @@ func (m *model) buildTimeline() {
 	m.timeline = make([]moment, last+1)
 	for i := range h.Ops {
 		op := &h.Ops[i]
-		m.timeline[op.Call] = moment(i)<<2 | called
+		m.timeline[op.Call], m.uses[op.F] = moment(i)<<2|called, true
 		if op.Outcome != history.Unknown {
 			m.timeline[op.Return] = moment(i)<<2 | returned
 		}

@@ -8,7 +8,7 @@ func checkMonotonicReads(m *model, l *ledger) {
 	m.eachRead(m.readReach, func(read, earlier int32) {
 		checked++
 		if update, visible, behind := m.behind(read, m.reach(earlier)); behind {
-			found = append(found, instance{read, earlier, update, m.clarity(read, earlier, visible)})
+			found = collect(found, instance{read, earlier, update, m.clarity(read, earlier, visible)})
 		}
 	})
 	l.checked(MonotonicReads, checked)

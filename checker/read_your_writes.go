@@ -17,7 +17,7 @@ func checkReadYourWrites(m *model, l *ledger) {
 			checked++
 		}
 		if missed, visible, behind := m.behind(read, m.h.Ops[update].Zxid); behind {
-			lagging = append(lagging, instance{read, update, missed, 1 + m.clarity(read, update, visible)})
+			lagging = collect(lagging, instance{read, update, missed, 1 + m.clarity(read, update, visible)})
 		}
 	})
 	l.checked(ReadYourWrites, checked)
@@ -65,7 +65,7 @@ func (m *model) ownWritesMissed(reads []instance) (found []instance) {
 				write = latest
 				return ok && (s.at < m.states[latest].at || s == &m.states[latest])
 			}) != none {
-				found = append(found, instance{op: i, a: m.states[write].by, b: write})
+				found = collect(found, instance{op: i, a: m.states[write].by, b: write})
 			}
 		}
 	}

@@ -202,7 +202,7 @@ func (r *replay) update(part *history.Op) {
 		return
 	}
 	if culprit := r.prepare(part, path); culprit != 0 {
-		r.impossible = append(r.impossible, stray{r.op, culprit, none, r.tree[culprit].state})
+		r.impossible = collect(r.impossible, stray{r.op, culprit, none, r.tree[culprit].state})
 	}
 	if part.F == history.Check {
 		return
@@ -329,7 +329,7 @@ func (r *replay) refuse(op *history.Op) {
 	}
 	switch t := &r.tree[path]; {
 	case !possible:
-		r.impossible = append(r.impossible, stray{r.op, path, none, t.state})
+		r.impossible = collect(r.impossible, stray{r.op, path, none, t.state})
 	case op.F == history.Multi || op.Flags&history.FlagSequential != 0 || path != op.Path:
 	case op.Error == history.BadVersion && r.current(path).version == op.Expect+1:
 		r.saw[r.op] = t.state

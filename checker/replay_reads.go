@@ -12,7 +12,7 @@ func (r *replay) read(op *history.Op) {
 	case op.Error == history.NoNode && !r.needAbsent(path):
 		r.strayAbsent(op, path)
 	case op.Error != history.NoNode && !r.needContent(op):
-		r.strays = append(r.strays, stray{r.op, path, none, r.tree[path].state})
+		r.strays = collect(r.strays, stray{r.op, path, none, r.tree[path].state})
 	default:
 		r.saw[r.op] = r.tree[path].state
 	}
@@ -22,7 +22,7 @@ func (r *replay) read(op *history.Op) {
 // node, so all that should be there goes missing with it.
 func (r *replay) strayAbsent(op *history.Op, path history.Symbol) {
 	t := &r.tree[path]
-	r.strays = append(r.strays, stray{r.op, path, t.lastAbsent, t.state})
+	r.strays = collect(r.strays, stray{r.op, path, t.lastAbsent, t.state})
 	if r.isAudit(op) {
 		for _, child := range r.childrenOf(path) {
 			if !r.needAbsent(child) {
@@ -216,7 +216,7 @@ func (r *replay) unlisted(op *history.Op) (missing []history.Symbol) {
 }
 
 func (r *replay) strayPresent(path history.Symbol) {
-	r.strays = append(r.strays, stray{r.op, path, r.tree[path].lastPresent, r.tree[path].state})
+	r.strays = collect(r.strays, stray{r.op, path, r.tree[path].lastPresent, r.tree[path].state})
 }
 
 // traceStrays finds the state, earlier or later, that each stray read showed.

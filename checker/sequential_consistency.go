@@ -23,13 +23,13 @@ func checkSequentialConsistency(m *model, l *ledger) {
 		writer := m.writerOf(s)
 		switch {
 		case writer != none && m.h.Ops[writer].Outcome == history.Failed:
-			failed = append(failed, v)
+			failed = collect(failed, v)
 		case writer != none && m.h.Ops[writer].Call > op.Return:
-			future = append(future, v)
+			future = collect(future, v)
 		case writer == none && s.seen == none && op.F == history.Read && op.Error == 0:
-			unwritten = append(unwritten, v)
+			unwritten = collect(unwritten, v)
 		default:
-			contradicted = append(contradicted, v)
+			contradicted = collect(contradicted, v)
 		}
 	}
 	report := func(kind, title string, found []instance) {

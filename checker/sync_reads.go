@@ -3,6 +3,9 @@ package checker
 import "github.com/zkcheck/zkcheck/history"
 
 func checkSyncReads(m *model, l *ledger) {
+	if !m.uses[history.Sync] {
+		return
+	}
 	var found []instance
 	checked, doubtful := 0, false
 	m.eachRead(func(i int32) int64 {
@@ -14,7 +17,7 @@ func checkSyncReads(m *model, l *ledger) {
 		checked++
 		if v, stale := m.staleAt(read, m.h.Ops[sync].Call); stale {
 			v.a = sync
-			found = append(found, v)
+			found = collect(found, v)
 		} else if v.b != none {
 			doubtful = true
 		}
