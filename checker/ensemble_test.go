@@ -300,7 +300,7 @@ func (e *toyEnsemble) notify(s *toySession, before, after toyTree, catchingUp bo
 	s.watches = slices.DeleteFunc(s.watches, func(w toyWatch) bool {
 		old, existed := before[w.path]
 		node, exists := after[w.path]
-		event := ""
+		var event string
 		switch {
 		case existed && (!exists || !catchingUp && old.czxid != node.czxid):
 			if event = history.NodeDeleted; deleted[w.path] && !catchingUp {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -74,7 +75,7 @@ func scriptEvent(t testing.TB, words []string) (e history.Event) {
 	t.Helper()
 	fields, bare := map[string]json.RawMessage{"process": json.RawMessage("0")}, "value"
 	set := func(key, text string) { fields[key] = json.RawMessage(strconv.Quote(text)) }
-	if strings.Contains(" watch session lock audit fault role step ", " "+words[0]+" ") {
+	if slices.Contains(strings.Fields("watch session lock audit fault role step"), words[0]) {
 		set("type", words[0])
 		bare = "event"
 	} else {
@@ -87,7 +88,7 @@ func scriptEvent(t testing.TB, words []string) (e history.Event) {
 		case word == "?":
 			set("type", "info")
 		case word[0] == '!':
-			if set("error", word[1:]); word != "!no-node" || !strings.Contains("read exists children", words[0]) {
+			if set("error", word[1:]); word != "!no-node" || !slices.Contains(strings.Fields("read exists children"), words[0]) {
 				set("type", "fail")
 			}
 		case word[0] == '/':

@@ -10,14 +10,14 @@ import (
 const mostContext = 128
 
 // makeSelfContained checks the witness by itself. The operations that a story tells of are
-// nearly always enough. If not, it adds the latest that touched the same nodes, and then
+// nearly always enough. If not, it adds others that touched the same nodes, and then
 // drops each of those that it can.
 func (t teller) makeSelfContained() {
 	if t.Allowed && t.Guarantee.promised() || t.standsAlone(nil) {
 		return
 	}
-	extra := t.nearbyOps()
-	for _, fresh := range []bool{t.Fresh, t.h.Header.Fresh} {
+	extra, wasFresh := t.nearbyOps(), t.Fresh
+	for _, fresh := range []bool{wasFresh, t.h.Header.Fresh} {
 		if t.Fresh = fresh; !t.standsAlone(extra) {
 			continue
 		}
@@ -29,6 +29,7 @@ func (t teller) makeSelfContained() {
 		t.add(extra...)
 		return
 	}
+	t.Fresh = wasFresh
 }
 
 func (t teller) standsAlone(extra []int32) bool {
@@ -52,32 +53,34 @@ func (t teller) standsAlone(extra []int32) bool {
 	return shown
 }
 
-// nearbyOps returns, latest first, the other operations on the witness's nodes, on their
-// parents and on their children, with the barriers of any audits among them.
+// nearbyOps returns the operations that bear on the witness's nodes, with the barriers of any
+// audits among them: mostly from before its end, and a few that may settle an unknown outcome.
 func (t teller) nearbyOps() (nearby []int32) {
-	paths, end := map[history.Symbol]bool{}, history.Line(0)
+	paths, last := map[history.Symbol]bool{}, int32(0)
 	for _, op := range t.ops {
-		if end = max(end, t.op(op).Call); t.op(op).Return != history.Never {
-			end = max(end, t.op(op).Return)
-		}
+		last = max(last, op)
 		for _, part := range t.m.parts(op) {
 			paths[t.m.target(&part)] = true
 		}
 	}
 	delete(paths, 0)
-	for i := int32(len(t.h.Ops)) - 1; i >= 0 && len(nearby) < mostContext; i-- {
+	isNear := func(path history.Symbol) bool { return paths[path] || paths[t.m.nodes[path].parent] }
+	consider := func(i int32) {
 		op := t.op(i)
-		if op.Call > end && op.Audit == 0 || slices.Contains(t.ops, i) {
-			continue
+		near := op.F == history.Close || slices.ContainsFunc(t.h.Details[op.Detail].Children, isNear) ||
+			slices.ContainsFunc(t.m.parts(i), func(part history.Op) bool { return isNear(t.m.target(&part)) })
+		if !near || slices.Contains(t.ops, i) {
+			return
 		}
-		if op.F == history.Close || slices.ContainsFunc(t.m.parts(i), func(part history.Op) bool {
-			path := t.m.target(&part)
-			return paths[path] || paths[t.m.nodes[path].parent] || part.F == history.Children && slices.ContainsFunc(t.h.Details[op.Detail].Children, func(child history.Symbol) bool { return paths[child] })
-		}) {
-			if nearby = append(nearby, i); t.m.isAudit(op) {
-				nearby = append(nearby, t.m.sessions[op.Session].barrier)
-			}
+		if nearby = append(nearby, i); t.m.isAudit(op) {
+			nearby = append(nearby, t.m.sessions[op.Session].barrier)
 		}
+	}
+	for i := last; i >= 0 && len(nearby) < mostContext*3/4; i-- {
+		consider(i)
+	}
+	for i := last; int(i) < len(t.h.Ops) && len(nearby) < mostContext; i++ {
+		consider(i)
 	}
 	return nearby
 }
