@@ -98,8 +98,9 @@ func retire(ctx context.Context, s *Session) {
 // do performs op in the main session.
 func (c *client) do(op history.Event) history.Event { return c.doIn(c.session.Load(), op) }
 
+// doIn neither sends nor records anything once the client is to wind up, or s has ended.
 func (c *client) doIn(s *Session, op history.Event) history.Event {
-	if s.Ended() || !c.throttle(c.shift.calls, 1) {
+	if s.Ended() || !c.throttle(c.shift.working, 1) {
 		return history.Event{Type: history.Fail, Error: history.NotSent}
 	}
 	done := s.Do(c.shift.calls, op)
@@ -129,14 +130,14 @@ func (c *client) repair() {
 }
 
 func (c *client) pipeline(ops []history.Event) {
-	if c.throttle(c.shift.calls, len(ops)) {
+	if c.throttle(c.shift.working, len(ops)) {
 		c.session.Load().Pipeline(c.shift.calls, ops)
 	}
 }
 
 // move takes a session to another server, if that server will have it.
 func (c *client) move(s *Session) {
-	if target, ok := c.otherServer(c.rand, s.Server()); ok && c.throttle(c.shift.calls, 1) {
+	if target, ok := c.otherServer(c.rand, s.Server()); ok && c.throttle(c.shift.working, 1) {
 		ctx, cancel := context.WithTimeout(c.shift.calls, moveTimeout)
 		defer cancel()
 		_ = s.Move(ctx, target, MoveOptions{}) // the history has the outcome

@@ -1,8 +1,6 @@
 package workload
 
-import (
-	"time"
-)
+import "time"
 
 const membersDir = "/ephemeral"
 

@@ -34,7 +34,7 @@ type Load struct {
 
 // shift is a stretch of work between pauses.
 type shift struct {
-	// working ends when the clients are to wind up, and calls ends when they must stop.
+	// When working ends the clients only close their short sessions; calls cuts even that short.
 	working, calls context.Context
 	windUp, abort  context.CancelFunc
 	clients        sync.WaitGroup

@@ -1,8 +1,6 @@
 package workload
 
-import (
-	"time"
-)
+import "time"
 
 const (
 	queueDir = "/sequence"
@@ -34,9 +32,6 @@ func useQueue(c *client) {
 	// Consumers race for the head, and those that lose are refused.
 	items := c.do(list(dir)).Children
 	for _, item := range items[:max(0, len(items)-queueLength)] {
-		if c.shift.working.Err() != nil {
-			return
-		}
 		if succeeded(c.do(read(dir + "/" + item))) {
 			c.do(remove(dir + "/" + item))
 		}
