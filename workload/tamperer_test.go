@@ -61,11 +61,11 @@ type tamperer struct {
 	rule func(packet) (instead []packet, done bool)
 }
 
-func newTamperer(t *testing.T, real Cluster) *tamperer {
+func newTamperer(t *testing.T, servers Cluster) *tamperer {
 	m := &tamperer{addresses: addresses{}}
-	for _, id := range real.Servers() {
+	for _, id := range servers.Servers() {
 		m.addresses[id] = serve(t, func(client net.Conn) {
-			if server, err := net.Dial("tcp", real.ClientAddr(id)); err == nil {
+			if server, err := net.Dial("tcp", servers.ClientAddr(id)); err == nil {
 				m.relay(client, server)
 			}
 		})

@@ -59,7 +59,7 @@ type tap struct {
 func (t *tap) Write(frame []byte) (int, error) {
 	if t.account(frame) {
 		if _, err := t.Conn.Write(frame); err != nil {
-			t.Conn.Close() // Read reports it
+			t.Close() // Read reports it
 		}
 	}
 	return len(frame), nil
