@@ -13,14 +13,18 @@ import (
 	"github.com/zkcheck/zkcheck/history"
 )
 
-// auditRetry is the wait before an audit starts over.
-const auditRetry = 10 * time.Millisecond
+const (
+	// auditRetry is the wait before an audit starts over.
+	auditRetry = 10 * time.Millisecond
+	// lastChance is the most that a server gets once an audit's bound has passed.
+	lastChance = 5 * time.Second
+)
 
 // Audit reads the whole tree of each server, from a fresh session and behind a write
 // barrier, as one numbered round. The caller has healed all faults and paused the load.
 //
-// A server is Unserved if it keeps failing until bound has passed; a large tree may take
-// longer than that to read. If ctx ends first, nothing is concluded.
+// A server is Unserved if it keeps failing until bound has passed, and for a last few seconds;
+// a large tree may take longer than that to read. If ctx ends first, nothing is concluded.
 func (p *Pool) Audit(ctx context.Context, servers []int, bound time.Duration) {
 	round := int(p.audits.Add(1))
 	var audits sync.WaitGroup
@@ -32,32 +36,38 @@ func (p *Pool) Audit(ctx context.Context, servers []int, bound time.Duration) {
 
 func (p *Pool) auditServer(ctx context.Context, round, server int, bound time.Duration) {
 	began := time.Now()
+	s, err := p.auditWithin(ctx, round, server, bound)
+	if err != nil {
+		// The bound may have passed while this process was stopped, which is not the server's fault.
+		s, err = p.auditWithin(ctx, round, server, min(bound, lastChance))
+	}
+	note := history.Event{Type: history.AuditNote, Audit: round, Server: server, Waited: time.Since(began)}
+	switch {
+	case err == nil:
+		note.Event = history.Served
+		s.note(note)
+		s.Close(ctx)
+	case ctx.Err() == nil && !errors.Is(err, errClosed):
+		note.Event, note.Detail = history.Unserved, err.Error()
+		p.recorder.Record(&note)
+	}
+}
+
+// auditWithin starts over until a session has read the whole tree, and returns that session.
+func (p *Pool) auditWithin(ctx context.Context, round, server int, bound time.Duration) (*Session, error) {
 	bounded, cancel := context.WithTimeout(ctx, bound)
 	defer cancel()
-	note := history.Event{Type: history.AuditNote, Event: history.Unserved, Audit: round, Server: server}
 	for {
 		s, err := p.Open(bounded, SessionOptions{Name: fmt.Sprintf("audit %d of server %d", round, server), Server: server})
-		if errors.Is(err, errClosed) {
-			return
-		}
 		if err == nil {
 			if err = p.auditIn(ctx, bounded, s, round); err == nil {
-				note.Event, note.Detail, note.Waited = history.Served, "", time.Since(began)
-				note.Process, note.Session = s.process, s.ID()
-				p.recorder.Record(&note)
-				s.Close(ctx)
-				return
+				return s, nil
 			}
 			s.Abandon()
 		}
-		note.Detail = err.Error()
-		if !sleep(bounded, auditRetry) {
-			break
+		if errors.Is(err, errClosed) || !sleep(bounded, auditRetry) {
+			return nil, err
 		}
-	}
-	if ctx.Err() == nil {
-		note.Waited = time.Since(began)
-		p.recorder.Record(&note)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -40,6 +41,26 @@ func testAuditCoversTheTree(t *testing.T, e *ensemble.Ensemble) {
 	}
 	if slices.Sort(got); !slices.Equal(got, want) {
 		t.Errorf("the audit read %q, want %q", got, want)
+	}
+}
+
+// stalling is a Cluster whose first answer takes as long as a stopped process would.
+type stalling struct {
+	Cluster
+	stall func()
+}
+
+func (s stalling) ClientAddr(id int) string {
+	s.stall()
+	return s.Cluster.ClientAddr(id)
+}
+
+func testAuditOutlastsItsOwnStall(t *testing.T, e *ensemble.Ensemble) {
+	const bound = 2 * time.Second
+	r := newTrial(t, stalling{e, sync.OnceFunc(func() { time.Sleep(bound) })}, Options{})
+	r.Audit(t.Context(), []int{1}, bound)
+	if got := r.history().Notes; len(notes(r.history(), history.AuditNote, history.Served)) != 1 {
+		t.Errorf("notes %+v", got)
 	}
 }
 

@@ -39,6 +39,7 @@ func TestRealServers(t *testing.T) {
 		{"AuditOfAnEmptyTree", testAuditOfAnEmptyTree},
 		{"AuditCoversTheTree", testAuditCoversTheTree},
 		{"PauseAndAbandonCauseNoTransaction", testPauseAndAbandonCauseNoTransaction},
+		{"AuditOutlastsItsOwnStall", testAuditOutlastsItsOwnStall},
 		{"CompletionsAreExact", testCompletionsAreExact},
 		{"ExpiryEndsTheSession", testExpiryEndsTheSession},
 		{"CallsWaitForRewatch", testCallsWaitForRewatch},
