@@ -29,17 +29,16 @@ const chainsPerTry = 25
 
 // HuntSpec describes a hunt.
 type HuntSpec struct {
-	Release, Backend string
-	Settings         map[string]string
+	BatchOptions
+	Release  string
+	Settings map[string]string
 	// Servers zero tries ensembles of three and of five.
 	Servers int
 	// Budget bounds the search. Shrinking comes on top.
 	Budget    time.Duration
 	Seed      int64
-	Parallel  int
 	KeepGoing bool
 	NoShrink  bool
-	Out       string
 }
 
 type hunt struct {
@@ -48,53 +47,52 @@ type hunt struct {
 	coverage *explore.Coverage
 	began    time.Time
 
-	mu         sync.Mutex
-	started    int
-	rows       []report.Row
-	violating  int
-	firstFound time.Duration
+	mu          sync.Mutex
+	started     int
+	rows        []report.Row
+	warnings    []string
+	brokenInRow int
+	violating   int
+	firstFound  time.Duration
+}
+
+func checkSearch(budget time.Duration, options BatchOptions) error {
+	if budget < 0 {
+		return errors.New("the budget must be above zero")
+	}
+	return options.check()
 }
 
 // Hunt searches for a violation of a promised guarantee, and shrinks one finding of each kind.
-// It returns the summary and its folder.
-func Hunt(ctx context.Context, spec HuntSpec, printer *progress.Printer) (*report.Summary, string, error) {
+func Hunt(ctx context.Context, spec HuntSpec, printer *progress.Printer) (*Batch, error) {
 	spec.Seed, spec.Budget = cmp.Or(spec.Seed, NewSeed()), cmp.Or(spec.Budget, DefaultHuntBudget)
-	if spec.Budget < 0 || spec.Parallel < 0 {
-		return nil, "", errors.New("the budget and the number of ensembles must be above zero")
-	}
 	spec.Parallel = cmp.Or(spec.Parallel, idleEnsembles())
 	h := &hunt{HuntSpec: spec, printer: printer, coverage: explore.NewCoverage()}
 	first, err := h.trySpec(1).plan()
-	if err != nil {
-		return nil, "", err
+	if err = cmp.Or(checkSearch(spec.Budget, spec.BatchOptions), err); err != nil {
+		return nil, err
 	}
 	if err := fetch(ctx, first, printer); err != nil {
-		return nil, "", err
+		return nil, err
 	}
 	if h.Out, err = claimFolder(spec.Out, "hunt", report.ResultFile); err != nil {
-		return nil, "", err
+		return nil, err
 	}
 	printer.Say(fmt.Sprintf("Hunting in %s with %d ensembles for up to %s; seed %d", first.release, h.Parallel, h.Budget, h.Seed))
 	h.began = time.Now()
-	searchErr := h.search(ctx)
-	summary := h.summary(first)
-	if searchErr != nil {
-		summary.Incomplete = append(summary.Incomplete, searchErr.Error())
+	var incomplete []string
+	if err := h.search(ctx); err != nil && h.violating == 0 {
+		return nil, err
+	} else if err != nil {
+		incomplete = []string{err.Error()}
 	} else if ctx.Err() != nil {
-		summary.Incomplete = append(summary.Incomplete, "the hunt was interrupted")
-	}
-	save := func() error {
-		summary.Duration = time.Since(h.began)
-		summary.Conclude()
-		return report.WriteSummary(h.Out, summary)
-	}
-	if err := save(); err != nil || searchErr != nil && h.violating == 0 {
-		return nil, "", cmp.Or(searchErr, err)
+		incomplete = []string{"the hunt was interrupted"}
 	}
 	if !h.NoShrink {
-		h.shrinkFindings(ctx, summary)
+		h.shrinkFindings(ctx)
 	}
-	return summary, h.Out, save()
+	summary := h.summary(incomplete...)
+	return &Batch{Dir: h.Out, Summary: summary}, report.WriteSummary(h.Out, summary)
 }
 
 // trySpec is the run of the numbered try. Its steps are made up as it goes.
@@ -125,7 +123,7 @@ func (h *hunt) search(ctx context.Context) error {
 		hunters.Go(func() error {
 			for ctx.Err() == nil {
 				found, err := h.try(ctx)
-				if err != nil && ctx.Err() == nil {
+				if err != nil && ctx.Err() == nil && h.tolerate(err) != nil {
 					return err
 				}
 				if found && !h.KeepGoing {
@@ -166,7 +164,7 @@ func (h *hunt) try(ctx context.Context) (found bool, err error) {
 		return false, err
 	}
 	found = outcome.Result.Verdict == checker.Fail
-	if outcome.Result.Verdict == checker.Pass {
+	if outcome.Result.Verdict == checker.Pass && len(outcome.Result.Warnings) == 0 {
 		err = keepOnlyResult(outcome.Dir)
 	}
 	h.mu.Lock()
@@ -175,13 +173,13 @@ func (h *hunt) try(ctx context.Context) (found bool, err error) {
 		Name: tryName(number), About: fmt.Sprintf("%d servers, %d steps", p.Servers, len(t.runner.Performed())),
 		Seed: p.Seed, Outcome: report.NewOutcome(tryName(number), outcome.Result),
 	}
-	h.rows = append(h.rows, row)
+	h.rows, h.brokenInRow = append(h.rows, row), 0
 	if found {
 		h.violating++
 		h.firstFound = cmp.Or(h.firstFound, time.Since(h.began))
 		h.printer.Say(fmt.Sprintf("Found in %s: %s", row.Name, row.Outcome.Causes[0].Title))
 	}
-	return found, err
+	return found, errors.Join(err, report.WriteSummary(h.Out, h.summary("the hunt has not finished")))
 }
 
 // violated checks what has been recorded so far.
@@ -193,22 +191,39 @@ func (t *trial) violated(ctx context.Context) (bool, error) {
 	return err == nil && result.Verdict == checker.Fail, err
 }
 
-func (h *hunt) summary(first *plan) *report.Summary {
-	slices.SortFunc(h.rows, func(a, b report.Row) int { return cmp.Compare(a.Seed, b.Seed) })
-	command := fmt.Sprintf("zkcheck hunt --zookeeper %s --backend %s --budget %s --seed %d", ShellQuote(first.release.String()), first.Backend, h.Budget, h.Seed)
-	for _, key := range slices.Sorted(maps.Keys(h.Settings)) {
-		command += " --zk-config " + ShellQuote(key+"="+h.Settings[key])
+// tolerate counts a try that ended in an error, and returns that error once the machine or
+// the settings seem to be the cause.
+func (h *hunt) tolerate(err error) error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.brokenInRow++; h.brokenInRow >= maxBrokenRuns {
+		return err
 	}
+	h.printer.Say("A try failed: " + err.Error())
+	h.warnings = append(h.warnings, "A try failed: "+err.Error())
+	return nil
+}
+
+func (h *hunt) command() string {
+	words := slices.Concat([]string{"zkcheck", "hunt", "--zookeeper", releaseName(h.Release)}, h.flags(), settingFlags(h.Settings))
 	if h.Servers != 0 {
-		command += " --servers " + strconv.Itoa(h.Servers)
+		words = append(words, "--servers", strconv.Itoa(h.Servers))
 	}
 	if h.KeepGoing {
-		command += " --keep-going"
+		words = append(words, "--keep-going")
 	}
-	summary := &report.Summary{Kind: report.Hunt, Started: h.began, Command: command, Rows: h.rows, Facts: []report.Fact{
-		{Label: "Episodes", Value: strconv.Itoa(h.coverage.Episodes())},
-		{Label: "Violating runs", Value: strconv.Itoa(h.violating)},
-	}}
+	return shellLine(append(words, "--budget", h.Budget.String(), "--seed", strconv.FormatInt(h.Seed, 10)))
+}
+
+func (h *hunt) summary(incomplete ...string) *report.Summary {
+	slices.SortFunc(h.rows, func(a, b report.Row) int { return cmp.Compare(a.Seed, b.Seed) })
+	summary := &report.Summary{
+		Kind: report.Hunt, Started: h.began, Duration: time.Since(h.began), Command: h.command(),
+		Rows: h.rows, Incomplete: incomplete, Warnings: h.warnings, Facts: []report.Fact{
+			{Label: "Episodes", Value: strconv.Itoa(h.coverage.Episodes())},
+			{Label: "Violating runs", Value: strconv.Itoa(h.violating)},
+		},
+	}
 	if h.violating > 0 {
 		summary.Facts = append(summary.Facts, report.Fact{Label: "First found after", Value: h.firstFound.Round(time.Second).String()})
 	}
@@ -216,20 +231,21 @@ func (h *hunt) summary(first *plan) *report.Summary {
 	for _, name := range slices.Sorted(maps.Keys(recoveries)) {
 		summary.Coverage = append(summary.Coverage, report.Coverage{Name: name, Count: recoveries[name]})
 	}
+	summary.Conclude()
 	return summary
 }
 
-func (h *hunt) shrinkFindings(ctx context.Context, summary *report.Summary) {
+func (h *hunt) shrinkFindings(ctx context.Context) {
 	shrunk := map[string]bool{}
-	for i := range summary.Rows {
-		row := &summary.Rows[i]
+	for i := range h.rows {
+		row := &h.rows[i]
 		if row.Outcome.Verdict != checker.Fail || shrunk[row.Outcome.Causes[0].Kind] || ctx.Err() != nil {
 			continue
 		}
 		h.printer.Say("Shrinking " + row.Name)
 		var err error
-		if row.Shrunk, err = Shrink(ctx, ShrinkSpec{Dir: filepath.Join(h.Out, row.Name), Parallel: h.Parallel}, h.printer); err != nil {
-			summary.Warnings = append(summary.Warnings, fmt.Sprintf("%s was not shrunk: %v", row.Name, err))
+		if row.Shrunk, err = Shrink(ctx, ShrinkSpec{Dir: filepath.Join(h.Out, row.Name), Release: h.Release, Parallel: h.Parallel}, h.printer); err != nil {
+			h.warnings = append(h.warnings, fmt.Sprintf("%s was not shrunk: %v", row.Name, err))
 			continue
 		}
 		shrunk[row.Outcome.Causes[0].Kind] = true

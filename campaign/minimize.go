@@ -20,14 +20,28 @@ type minimizer struct {
 
 func (m *minimizer) current() []nemesis.Step { return m.stages[len(m.stages)-1] }
 
-func (m *minimizer) run() {
-	m.keepLastRounds()
+// run reports whether the finding showed at all. If it does not there is nothing to steer by.
+func (m *minimizer) run() bool {
+	const chances = 6
+	if !m.keepLastRounds() && !m.showsWithin(chances, m.current()) {
+		return false
+	}
 	m.dropUnits(rounds(m.current()))
 	var steps [][]nemesis.Step
 	for step := range slices.Chunk(m.current(), 1) {
 		steps = append(steps, step)
 	}
 	m.dropUnits(steps)
+	return true
+}
+
+func (m *minimizer) showsWithin(replays int, steps []nemesis.Step) bool {
+	for ; replays > 0 && !m.stopped(); replays -= m.width {
+		if slices.Contains(m.test(slices.Repeat([][]nemesis.Step{steps}, min(m.width, replays))), true) {
+			return true
+		}
+	}
+	return false
 }
 
 // rounds splits steps after each audit, and after the start of the workload.
@@ -42,15 +56,16 @@ func rounds(steps []nemesis.Step) (parts [][]nemesis.Step) {
 }
 
 // keepLastRounds tries the likeliest cut first: a hunt stops at the round that did the damage.
-func (m *minimizer) keepLastRounds() {
+func (m *minimizer) keepLastRounds() bool {
 	parts := rounds(m.current())
 	for keep := 1; keep <= 2 && keep < len(parts); keep++ {
 		tail := slices.Concat(parts[len(parts)-keep:]...)
-		if slices.Contains(m.test(slices.Repeat([][]nemesis.Step{tail}, m.width)), true) {
+		if m.showsWithin(3, tail) {
 			m.accept(tail)
-			return
+			return true
 		}
 	}
+	return false
 }
 
 // dropUnits removes runs of units, long ones first, for as long as the finding stays.

@@ -36,7 +36,7 @@ func TestMinimizerKeepsExactlyTheStepsThatMatter(t *testing.T) {
 			}
 			return shows
 		}
-		if m.run(); !slices.Equal(notes(m.current()), vital) {
+		if !m.run() || !slices.Equal(notes(m.current()), vital) {
 			t.Errorf("seed %d: kept %v, want %v", seed, notes(m.current()), vital)
 		}
 	}

@@ -46,6 +46,12 @@ func Run(ctx context.Context, spec Spec, printer *progress.Printer) (*Outcome, e
 		return nil, err
 	}
 	began := time.Now()
+	if t.schedule != nil {
+		if err := t.startWorkload(ctx); err != nil {
+			t.windDown(ctx)
+			return nil, errors.Join(err, t.tearDown())
+		}
+	}
 	stopTracking := printer.Track(func() string {
 		operations, elapsed := t.Recorder.Operations(), time.Since(began)
 		return fmt.Sprintf("%d operations in %.0f s, %.0f a second", operations, elapsed.Seconds(), float64(operations)/elapsed.Seconds())
@@ -59,7 +65,7 @@ func (t *trial) play(ctx context.Context) error {
 	if t.schedule == nil {
 		return t.runner.Run(ctx, t.scenario.Steps...)
 	}
-	err := t.runner.Run(ctx, nemesis.Step{Workload: nemesis.WorkloadStart})
+	var err error
 	for end := time.Now().Add(t.Duration); err == nil; {
 		round := t.schedule.Next(time.Until(end))
 		if round == nil {
@@ -81,35 +87,37 @@ func (t *trial) afterPlay(ctx context.Context, stopped error) {
 	}
 	interrupted := ctx.Err() != nil
 	if interrupted {
-		t.Say("Interrupted: healing, stopping and checking what was recorded")
+		t.Note(history.Warned, "The run was interrupted; what it had recorded was checked after healing")
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), interruptedAudit)
 		defer cancel()
 	}
-	// A schedule has no last step to miss.
-	if !interrupted || t.schedule == nil {
-		t.noteUnreached(stopped)
+	// A schedule has no last step to miss, once each of its faults has struck.
+	if !interrupted || t.schedule == nil || !t.schedule.Covered(t.runner.Performed()) {
+		t.Note(history.Unreached, stopped.Error())
 	}
-	if t.schedule != nil || t.scenario.Audits() {
-		_ = t.runner.Audit(ctx) // an audit that could not finish shows in the history
+	// An audit that could not finish shows in the history.
+	if t.improvised() {
+		_ = t.runner.Salvage(ctx)
+	} else if t.audits() {
+		_ = t.runner.Audit(ctx)
 	}
-}
-
-func (t *trial) noteUnreached(err error) {
-	t.Say("Not reached: " + err.Error())
-	t.Recorder.Record(&history.Event{Type: history.StepNote, Event: history.Unreached, Detail: err.Error()})
 }
 
 // conclude ends the trial and judges it.
 func (t *trial) conclude(ctx context.Context) (*Outcome, error) {
 	outcome := &Outcome{Dir: t.dir, Interrupted: ctx.Err() != nil}
 	ctx = context.WithoutCancel(ctx)
-	err := t.windDown(ctx)
+	t.windDown(ctx)
 	var unperformed []nemesis.Step
 	if performed := len(t.runner.Performed()); performed < len(t.scenario.Steps) {
 		unperformed = t.scenario.Steps[performed:]
 	}
-	if err := errors.Join(err, t.saveScenario(unperformed), t.tearDown()); err != nil {
+	err := t.saveScenario(unperformed)
+	if err != nil {
+		t.Note(history.Warned, "The scenario could not be saved: "+err.Error())
+	}
+	if err := t.tearDown(); err != nil {
 		return nil, fmt.Errorf("%w\nWhat was recorded is in %s: zkcheck report judges it", err, t.dir)
 	}
 	t.Say(fmt.Sprintf("Checking %d operations", t.Recorder.Operations()))
@@ -117,16 +125,17 @@ func (t *trial) conclude(ctx context.Context) (*Outcome, error) {
 	return outcome, err
 }
 
-func (t *trial) windDown(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, windDownTimeout)
+func (t *trial) windDown(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), windDownTimeout)
 	defer cancel()
 	if err := t.runner.Finish(ctx); err != nil {
-		t.noteUnreached(err)
+		t.Note(history.Unreached, err.Error())
 	}
 	if len(t.Connect) > 0 {
-		return t.Pool.RemoveRoot(ctx)
+		if err := t.Pool.RemoveRoot(ctx); err != nil {
+			t.Note(history.Warned, "The run's own nodes could not be removed from your servers: "+err.Error())
+		}
 	}
-	return nil
 }
 
 // saveScenario writes the steps performed, followed by those to come.

@@ -212,6 +212,18 @@ func TestInterruptedRunIsHealedAndChecked(t *testing.T) {
 	}
 }
 
+func TestServersThatTurnClientsAwayAreAFailedSetUp(t *testing.T) {
+	ensembletest.Need(t, backends.Local, ensembletest.Release)
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	defer cancel()
+	outcome, err := Run(ctx, Spec{
+		Release: ensembletest.Release, Backend: backends.Local, Settings: map[string]string{"maxClientCnxns": "1"}, Clients: 30, Out: t.TempDir(),
+	}, nil)
+	if err == nil {
+		t.Errorf("got the verdict %s, want an error", outcome.Result.Verdict)
+	}
+}
+
 func TestOwnEnsembleIsLeftAsItWas(t *testing.T) {
 	e := ensembletest.Start(t, ensembletest.Options{})
 	conn, _, err := zk.Connect([]string{e.ClientAddr(1)}, time.Minute, zk.WithLogInfo(false))

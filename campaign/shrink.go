@@ -8,12 +8,14 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/zkcheck/zkcheck/checker"
+	"github.com/zkcheck/zkcheck/ensemble/release"
 	"github.com/zkcheck/zkcheck/internal/progress"
 	"github.com/zkcheck/zkcheck/nemesis"
 	"github.com/zkcheck/zkcheck/report"
@@ -58,8 +60,8 @@ type shrinker struct {
 // Shrink cuts a failing run's scenario down to the steps that matter, writes it into the run
 // folder, and measures how often it reproduces the run's first finding.
 func Shrink(ctx context.Context, spec ShrinkSpec, printer *progress.Printer) (*report.Shrunk, error) {
-	if spec.Budget < 0 || spec.Parallel < 0 {
-		return nil, errors.New("the budget and the number of ensembles must be above zero")
+	if err := checkSearch(spec.Budget, BatchOptions{Backend: spec.Backend, Parallel: spec.Parallel}); err != nil {
+		return nil, err
 	}
 	s, err := newShrinker(ctx, spec, printer)
 	if err != nil {
@@ -93,6 +95,9 @@ func newShrinker(ctx context.Context, spec ShrinkSpec, printer *progress.Printer
 	if result.Verdict != checker.Fail || result.Run == nil || result.Run.Release == "" {
 		return nil, fmt.Errorf("%s is not a failing run of an ensemble that zkcheck started, so there is nothing to shrink", spec.Dir)
 	}
+	if spec.Release == "" && !published(result.Run.Release) {
+		return nil, fmt.Errorf("the run tested %q, and zkcheck starts no program on the word of a folder: if you trust it, give it as --zookeeper", result.Run.Release)
+	}
 	scenario, err := nemesis.Load(filepath.Join(spec.Dir, ScenarioFile))
 	if err != nil {
 		return nil, err
@@ -114,6 +119,13 @@ func newShrinker(ctx context.Context, spec ShrinkSpec, printer *progress.Printer
 	}
 	printer.Say(fmt.Sprintf("Looking for the fewest of %d steps that show: %s", len(scenario.Steps), result.Findings[0].Title))
 	return s, err
+}
+
+// published reports whether a release comes from Apache or from this machine's apt source.
+func published(name string) bool {
+	spec, err := release.Parse(name)
+	_, isVersion := spec.Version()
+	return err == nil && (isVersion || strings.HasPrefix(name, "debian:"))
 }
 
 // allow sets the patience from the length of a run that showed the finding.
@@ -186,16 +198,19 @@ func (s *shrinker) cut(ctx context.Context, original []nemesis.Step) (stages [][
 	}
 	m.stopped = func() bool { return err != nil || ctx.Err() != nil }
 	m.shrunk = func(steps []nemesis.Step) { s.printer.Say(fmt.Sprintf("Down to %d steps", len(steps))) }
-	m.run()
+	if !m.run() && err == nil {
+		err = ErrNotReproduced
+	}
 	return m.stages, err
 }
 
 // settle measures the shortest stage and, if luck let a cut through that made it unreliable,
 // goes back by growing strides. It returns the first good stage, or else the most reliable.
 func (s *shrinker) settle(ctx context.Context, stages [][]nemesis.Step) (best []nemesis.Step, bestRate int, err error) {
-	const maxMeasured = 4
-	for back, measured := 1, 0; back <= len(stages) && measured < maxMeasured && bestRate < goodRate; back, measured = 2*back, measured+1 {
-		steps := stages[len(stages)-back]
+	const longestStride = 8
+	for stride, at := 1, len(stages); at > 0 && stride <= longestStride && bestRate < goodRate; stride *= 2 {
+		at = max(at-stride, 0)
+		steps := stages[at]
 		results, err := s.replayAll(ctx, slices.Repeat([][]nemesis.Step{steps}, finalReplays))
 		if err := cmp.Or(context.Cause(ctx), err); err != nil {
 			return nil, 0, err

@@ -96,7 +96,7 @@ func (s Spec) plan() (p *plan, err error) {
 			return nil, err
 		}
 		needsOther = p.schedule.NeedsOtherRelease()
-	} else if len(p.scenario.Steps) > 0 {
+	} else if !p.improvised() {
 		if err := p.scenario.Check(); err != nil {
 			return nil, fmt.Errorf("the scenario does not fit these options: %w", err)
 		}
@@ -139,6 +139,7 @@ func (p *plan) settle() (err error) {
 		return err
 	}
 	p.Clients = cmp.Or(p.Clients, scenario.Clients, DefaultClients)
+	p.Rate = cmp.Or(p.Rate, scenario.Rate)
 	p.Seed = cmp.Or(p.Seed, scenario.Seed, NewSeed())
 	p.Servers = cmp.Or(p.Servers, scenario.Ensemble.Servers, DefaultServers)
 	p.Observers = cmp.Or(p.Observers, scenario.Ensemble.Observers)
@@ -149,9 +150,9 @@ func (p *plan) settle() (err error) {
 
 	scripted := p.Script != nil || p.Scenario != ""
 	if scripted && !scenario.StartsWorkload() {
-		p.Workload, p.Clients = "", 0
+		p.Workload, p.Clients, p.Rate = "", 0, 0
 	}
-	scenario.Workload, scenario.Clients, scenario.Seed = p.Workload, p.Clients, p.Seed
+	scenario.Workload, scenario.Clients, scenario.Rate, scenario.Seed = p.Workload, p.Clients, p.Rate, p.Seed
 	if !scripted {
 		p.Duration = cmp.Or(p.Duration, DefaultDuration)
 	}
@@ -165,6 +166,11 @@ func (p *plan) settle() (err error) {
 	return p.ensembleConfig("").Check()
 }
 
+// improvised reports whether the steps are made up as the run goes, by a schedule or a hunt.
+func (p *plan) improvised() bool { return len(p.scenario.Steps) == 0 }
+
+func (p *plan) audits() bool { return p.improvised() || p.scenario.Audits() }
+
 func (p *plan) ensembleConfig(dir string) ensemble.Config {
 	shape := p.scenario.Ensemble
 	return ensemble.Config{Release: p.release, Servers: shape.Servers, Observers: shape.Observers, Settings: shape.Config, OutDir: dir}
@@ -176,7 +182,7 @@ func (p *plan) command(backend, scenarioFile string) string {
 	words := []string{"zkcheck", "run"}
 	add := func(flag, value string, needed bool) {
 		if needed {
-			words = append(words, "--"+flag, ShellQuote(value))
+			words = append(words, "--"+flag, value)
 		}
 	}
 	managed, builtin := len(p.Connect) == 0, slices.Contains(nemesis.BuiltinNames(), strings.ToLower(p.Scenario))
@@ -186,20 +192,25 @@ func (p *plan) command(backend, scenarioFile string) string {
 	add("backend", backend, managed)
 	add("rate", fmt.Sprint(p.Rate), p.Rate > 0)
 	if p.schedule == nil && !builtin {
-		return strings.Join(append(words, "--scenario", ShellQuote(scenarioFile)), " ")
+		return shellLine(append(words, "--scenario", scenarioFile))
 	}
 	add("scenario", p.Scenario, builtin)
 	add("servers", strconv.Itoa(p.Servers), managed && p.Servers != DefaultServers)
 	add("observers", strconv.Itoa(p.Observers), p.Observers > 0)
-	for _, key := range slices.Sorted(maps.Keys(p.Settings)) {
-		add("zk-config", key+"="+p.Settings[key], true)
-	}
+	words = append(words, settingFlags(p.Settings)...)
 	add("workload", p.Workload, p.Workload != "")
 	add("clients", strconv.Itoa(p.Clients), p.Workload != "" && p.Clients != DefaultClients)
 	add("faults", strings.Join(p.Faults, ","), len(p.Faults) > 0)
 	add("duration", p.Duration.String(), !builtin)
 	add("seed", strconv.FormatInt(p.Seed, 10), !builtin)
-	return strings.Join(words, " ")
+	return shellLine(words)
+}
+
+func settingFlags(settings map[string]string) (words []string) {
+	for _, key := range slices.Sorted(maps.Keys(settings)) {
+		words = append(words, "--zk-config", key+"="+settings[key])
+	}
+	return words
 }
 
 var shellSafe = regexp.MustCompile(`^[\w@%+=:,./-]+$`)

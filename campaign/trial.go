@@ -111,8 +111,11 @@ func (p *plan) tests() (names []string) {
 	if definition, err := workload.Lookup(p.Workload); err == nil { // a scenario may have none
 		names = slices.Clone(definition.Tests)
 	}
+	if p.audits() {
+		names = append(names, string(checker.Recovery))
+	}
 	if p.schedule != nil {
-		names = append(names, string(checker.Durability), string(checker.Recovery))
+		names = append(names, string(checker.Durability))
 	}
 	if p.schedule != nil && p.Servers > 1 {
 		names = append(names, string(checker.Convergence))
@@ -121,14 +124,36 @@ func (p *plan) tests() (names []string) {
 	return slices.Compact(names)
 }
 
-// tearDown stops whatever setUp started, and completes the history file.
+// startWorkload starts a schedule's clients, and makes sure that an audit will be let in beside
+// them. Servers that turn it away before any fault are a failed set-up, not a failed recovery.
+func (t *trial) startWorkload(ctx context.Context) error {
+	const patience = 20 * time.Second
+	if err := t.runner.Run(ctx, nemesis.Step{Workload: nemesis.WorkloadStart}); err != nil {
+		return fmt.Errorf("the workload could not start: %w", errors.Unwrap(err))
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for _, id := range t.Stage.Servers {
+		session, err := t.Pool.Open(ctx, workload.SessionOptions{Name: "probe", Server: id})
+		if err != nil {
+			return fmt.Errorf("server %d takes no more sessions: use fewer --clients, or raise maxClientCnxns: %w", id, err)
+		}
+		session.Close(ctx)
+	}
+	return nil
+}
+
+// tearDown stops whatever setUp started. Its error is about the history file: servers that are
+// slow to go must not cost the verdict, and the next sweep removes them.
 func (t *trial) tearDown() (err error) {
 	if t.Pool != nil {
 		t.Pool.Close()
 		err = errors.Join(t.Recorder.Close(), t.file.Close())
 	}
 	if t.Ensemble != nil {
-		err = errors.Join(err, t.Ensemble.Close())
+		if err := t.Ensemble.Close(); err != nil {
+			t.Say("Could not stop everything, so run zkcheck clean: " + err.Error())
+		}
 	}
 	return err
 }

@@ -1,12 +1,14 @@
 package ensemble
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 	"unicode/utf16"
 
 	"github.com/zkcheck/zkcheck/ensemble/release"
@@ -49,6 +51,7 @@ var reservedSettings = []struct {
 		"zkcheck chooses what listens, and keeps it off the network"},
 	{[]string{"dataDir", "dataLogDir", "oraclePath", "db.dir"}, "zkcheck keeps each server's files in a folder of its own"},
 	{[]string{"sslQuorum", "portUnification", "quorum.auth."}, "the relays must be able to read Zab"},
+	{[]string{"sessionRequireClientSASLAuth", "enforce.auth."}, "zkcheck's clients do not authenticate"},
 	{[]string{"4lw.commands.whitelist"}, "zkcheck needs srvr to see each server's role"},
 }
 
@@ -90,6 +93,16 @@ func (c Config) Check() error {
 		}
 	}
 	return CheckSize(c.Servers, c.Observers)
+}
+
+// Timeouts is the longest that one failed attempt to form a quorum may rightly take: initLimit
+// and syncLimit together.
+func (c Config) Timeouts() time.Duration {
+	setting := func(key string) time.Duration {
+		value, _ := strconv.ParseInt(cmp.Or(c.Settings[key], defaultSettings[key]), 10, 32) // no server starts on a bad one
+		return time.Duration(value)
+	}
+	return setting("tickTime") * (setting("initLimit") + setting("syncLimit")) * time.Millisecond
 }
 
 // peerAddress is where one server believes another to be.

@@ -174,8 +174,8 @@ func (e *Ensemble) ClientAddr(id int) string { return e.server(id).process.Addr(
 // Network returns the relays.
 func (e *Ensemble) Network() *relay.Network { return e.network }
 
-// Backend returns where the servers run.
-func (e *Ensemble) Backend() Backend { return e.backend }
+// Config returns what the ensemble was started with.
+func (e *Ensemble) Config() Config { return e.config }
 
 // Build is what the servers were first started from.
 func (e *Ensemble) Build() Build { return e.build }

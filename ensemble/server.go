@@ -90,11 +90,15 @@ func (e *Ensemble) setPaused(ctx context.Context, ids []int, paused bool) error 
 		if s.paused == paused || !s.process.Running() {
 			return nil
 		}
-		s.paused = paused
+		signal := s.process.Resume
 		if paused {
-			return s.process.Pause(ctx)
+			signal = s.process.Pause
 		}
-		return s.process.Resume(ctx)
+		if err := signal(ctx); err != nil {
+			return err
+		}
+		s.paused = paused
+		return nil
 	})
 }
 

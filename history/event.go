@@ -108,7 +108,8 @@ const (
 	// NEWLEADER, ACK-NEWLEADER, UPTODATE...) and its Zxid.
 	ZabNote Type = "zab"
 	// StepNote is a scenario step, described in Detail. Event is Started, or Unreached if
-	// the run could not get past it, which makes a run without violations inconclusive.
+	// the run could not get past it, which makes a run without violations inconclusive. With
+	// Warned it is something that the reader of the result should know.
 	StepNote Type = "step"
 )
 
@@ -135,6 +136,7 @@ const (
 	Confirmed = "confirmed"
 	Healed    = "healed"
 	Unreached = "unreached"
+	Warned    = "warning"
 
 	Leader   = "leader"
 	Follower = "follower"

@@ -43,7 +43,7 @@ func (r *Runner) operate(ctx context.Context, step Step, op history.Event) error
 			r.values++
 			op.Value = history.Some(cmp.Or(step.Value, "v"+strconv.Itoa(r.values)))
 		}
-		callCtx, cancel := step.bound(ctx)
+		callCtx, cancel := r.bound(ctx, step)
 		done := session.Do(callCtx, op)
 		cancel()
 		if op.F == history.Read && done.Type == history.OK {
@@ -73,7 +73,7 @@ func (r *Runner) sessionFor(ctx context.Context, step Step) (*workload.Session, 
 	if step.Client != "" {
 		return r.client(step.Client)
 	}
-	ctx, cancel := step.bound(ctx)
+	ctx, cancel := r.bound(ctx, step)
 	defer cancel()
 	id, err := r.resolveOne(ctx, step.Server)
 	if err != nil {

@@ -173,7 +173,7 @@ func (f *fault) injectAt(ctx context.Context, p relay.Packet) {
 }
 
 func (f *fault) inject(ctx context.Context) {
-	ctx, cancel := f.step.bound(ctx)
+	ctx, cancel := f.bound(ctx, f.step)
 	defer cancel()
 	f.record(history.Started, f.words)
 	f.healing, f.err = faultKinds[f.step.Fault].inject(ctx, f)
@@ -219,7 +219,11 @@ func (r *Runner) heal(ctx context.Context, chosen func(*fault) bool) error {
 			errs = append(errs, &UnreachedError{Number: f.stepNumber, What: r.describeFault(f.step), Cause: f.err})
 		}
 		if f.healing != nil {
-			errs = append(errs, f.healing(ctx))
+			// Ctrl-C is a reason to heal, not to stop halfway.
+			if err := f.healing(context.WithoutCancel(ctx)); err != nil {
+				r.broken, errs = err, append(errs, err)
+				continue
+			}
 			f.record(history.Healed, "")
 		}
 	}

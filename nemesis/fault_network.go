@@ -8,16 +8,20 @@ import (
 )
 
 func injectIsolate(_ context.Context, f *fault) (healing, error) {
-	others := without(f.Servers, f.servers)
-	if len(others) == 0 {
-		others = f.servers // all of them, each from the rest
+	return f.applyRule(f.othersThan(f.servers), f.servers), nil
+}
+
+// othersThan returns the far ends of some servers' links. For all servers, that is all again.
+func (f *fault) othersThan(ids []int) []int {
+	if others := without(f.Servers, ids); len(others) > 0 {
+		return others
 	}
-	return f.applyRule(others, f.servers), nil
+	return ids
 }
 
 func injectCut(_ context.Context, f *fault) (healing, error) {
 	if len(f.step.To) == 0 {
-		return f.applyRule(f.from, without(f.Servers, f.from)), nil
+		return f.applyRule(f.from, f.othersThan(f.from)), nil
 	}
 	return f.applyRule(f.from, f.to), nil
 }

@@ -80,6 +80,7 @@ func TestMistakesGiveTheLineAndTheChoices(t *testing.T) {
 		"steps:\n- {fault: kill, servers: 1, after: {packet: HELLO}}": `unknown packet "HELLO": choose from REQUEST`,
 		"steps:\n- {fault: restore, servers: 1}":                      "restore needs an earlier backup",
 		"steps:\n- {fault: drop-reply, servers: 1}":                   "no earlier step starts the workload",
+		"steps:\n- {fault: cut, from: 1, one-way: true, mode: reset}": "a reset closes both directions",
 		"steps:\n- heal: it":                                          `unknown fault id "it": choose from all`,
 		"steps:\n- roles: {A: leader, B: leader}":                     "2 servers are named leader, but the ensemble has 1",
 		"steps:\n- roles: {leader: leader}":                           `"leader" cannot be a name`,

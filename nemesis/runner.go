@@ -16,10 +16,7 @@ import (
 )
 
 const (
-	defaultStepTimeout = 30 * time.Second
-	// recoveryBound is how long a healed ensemble may take to form, and then each server to
-	// be audited: many times initLimit and syncLimit, and a hundred times the usual.
-	recoveryBound = 30 * time.Second
+	leastPatience = 30 * time.Second
 	// maxRestarts is how often a server that exits by itself is started again during one
 	// recovery. ZooKeeper fails fast, and expects a supervisor to do that.
 	maxRestarts = 3
@@ -40,6 +37,27 @@ type Stage struct {
 	Say func(string)
 }
 
+// patience is how long a step may take unless it says otherwise, a healed ensemble may take to
+// form, and then each server to be audited. It is about a hundred times the usual.
+func (s Stage) patience() time.Duration {
+	if s.Ensemble == nil {
+		return leastPatience
+	}
+	return max(leastPatience, 3*s.Ensemble.Config().Timeouts())
+}
+
+// bound limits ctx to a step's timeout.
+func (s Stage) bound(ctx context.Context, step Step) (context.Context, context.CancelFunc) {
+	timeout := cmp.Or(step.Timeout, s.patience())
+	return context.WithTimeoutCause(ctx, timeout, fmt.Errorf("not reached within %s", timeout))
+}
+
+// Note tells the user something about the run, and puts it in the history as a step's event.
+func (s Stage) Note(event, what string) {
+	s.Say(what)
+	s.Recorder.Record(&history.Event{Type: history.StepNote, Event: event, Detail: what})
+}
+
 // Runner performs steps, one after another.
 type Runner struct {
 	Stage
@@ -57,6 +75,9 @@ type Runner struct {
 	// lastChange is when the last fault step or heal began: waits look no further back.
 	lastChange     time.Time
 	lastChangeMark relay.Mark
+
+	// broken is a failure of our own to heal, after which no outage can be blamed on ZooKeeper.
+	broken error
 
 	performed []Step
 }
@@ -103,6 +124,10 @@ func (r *Runner) Run(ctx context.Context, steps ...Step) error {
 			r.Say(bound)
 		}
 		r.performed = append(r.performed, step)
+		// An earlier step's fault that never fired is not excused by this step being optional.
+		if earlier, ok := errors.AsType[*UnreachedError](err); ok {
+			return earlier
+		}
 		if err != nil && (!step.Optional || ctx.Err() != nil) {
 			return &UnreachedError{Number: number, What: what, Cause: err}
 		}
@@ -130,7 +155,7 @@ func (r *Runner) perform(ctx context.Context, step Step, number int) error {
 	if op, isOperation := step.operation(); isOperation {
 		return r.operate(ctx, step, op)
 	}
-	ctx, cancel := step.bound(ctx)
+	ctx, cancel := r.bound(ctx, step)
 	defer cancel()
 	switch {
 	case len(step.Roles) > 0:
@@ -143,12 +168,6 @@ func (r *Runner) perform(ctx context.Context, step Step, number int) error {
 		return r.backup(ctx, step.Backup)
 	}
 	return r.manageClient(ctx, step)
-}
-
-// bound limits ctx to the step's timeout.
-func (s Step) bound(ctx context.Context) (context.Context, context.CancelFunc) {
-	timeout := cmp.Or(s.Timeout, defaultStepTimeout)
-	return context.WithTimeoutCause(ctx, timeout, fmt.Errorf("not reached within %s", timeout))
 }
 
 func sleep(ctx context.Context, d time.Duration) error {
@@ -183,13 +202,24 @@ func (r *Runner) driveWorkload(ctx context.Context, action string) (err error) {
 // Audit audits every server, outside the scenario's steps.
 func (r *Runner) Audit(ctx context.Context) error { return r.audit(ctx, Names{All}) }
 
+// Salvage ends steps that were made up along the way, after one was not reached. It audits in a
+// step of its own and makes the unreached one optional, so that a replay gets there too.
+func (r *Runner) Salvage(ctx context.Context) error {
+	if last := len(r.performed) - 1; last >= 0 {
+		r.performed[last].Optional = true
+	}
+	return r.Run(ctx, Step{Audit: Names{All}})
+}
+
 // audit heals everything and reads every server's tree. It lets the ensemble form first,
 // because its own sessions are transactions, and would change how a server catches up.
 func (r *Runner) audit(ctx context.Context, names Names) error {
 	healErr := r.heal(ctx, func(*fault) bool { return true })
 	servers := r.Servers
 	if r.Ensemble != nil {
-		r.awaitRecovery(ctx)
+		if r.awaitRecovery(ctx); r.broken != nil {
+			return fmt.Errorf("zkcheck could not heal the ensemble: %w", r.broken)
+		}
 		var err error
 		if servers, err = r.resolve(ctx, names); err != nil {
 			return err
@@ -199,12 +229,12 @@ func (r *Runner) audit(ctx context.Context, names Names) error {
 		r.load.Pause(ctx)
 		defer r.load.Resume()
 	}
-	r.Pool.Audit(ctx, servers, recoveryBound)
+	r.Pool.Audit(ctx, servers, r.patience())
 	return cmp.Or(context.Cause(ctx), healErr)
 }
 
 func (r *Runner) awaitRecovery(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, recoveryBound)
+	ctx, cancel := context.WithTimeout(ctx, r.patience())
 	defer cancel()
 	// An ensemble that does not form is for the audit to record and the checker to judge.
 	_ = r.awaitFormed(ctx, r.Servers, func(int) {})
@@ -216,12 +246,8 @@ func (r *Runner) awaitFormed(ctx context.Context, members []int, then func(leade
 	return r.Ensemble.Await(ctx, func(s ensemble.Statuses) bool {
 		for _, id := range r.Ensemble.Exited() {
 			if restarts[id]++; restarts[id] <= maxRestarts {
-				what := fmt.Sprintf("Restart server %d, which exited by itself", id)
-				if err := r.Ensemble.Restart(ctx, id); err != nil {
-					what += ": " + err.Error()
-				}
-				r.Recorder.Record(&history.Event{Type: history.StepNote, Event: history.Started, Detail: what})
-				r.Say(what)
+				r.Note(history.Warned, fmt.Sprintf("Server %d exited by itself and was restarted: see its log", id))
+				r.broken = cmp.Or(r.broken, r.Ensemble.Restart(context.WithoutCancel(ctx), id))
 			}
 		}
 		leader, formed := r.Ensemble.Formed(s, members)

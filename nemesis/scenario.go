@@ -18,11 +18,12 @@ type Scenario struct {
 	// Issue is the upstream ticket that the scenario reproduces.
 	Issue    string `yaml:"issue,omitempty"`
 	Ensemble Shape  `yaml:"ensemble,omitempty,flow"`
-	// Workload, Clients and Seed are for the steps that start a workload.
-	Workload string `yaml:"workload,omitempty"`
-	Clients  int    `yaml:"clients,omitempty"`
-	Seed     int64  `yaml:"seed,omitempty"`
-	Steps    []Step `yaml:"steps,omitempty"`
+	// Workload, Clients, Rate and Seed are for the steps that start a workload.
+	Workload string  `yaml:"workload,omitempty"`
+	Clients  int     `yaml:"clients,omitempty"`
+	Rate     float64 `yaml:"rate,omitempty"`
+	Seed     int64   `yaml:"seed,omitempty"`
+	Steps    []Step  `yaml:"steps,omitempty"`
 }
 
 // Shape is the ensemble that a scenario needs.

@@ -31,8 +31,7 @@ type order struct {
 	mode, port string
 }
 
-// NewSchedule returns the schedule for entries of --faults. "all" stands for every fault that
-// is neither a control nor needs a second release.
+// NewSchedule returns the schedule for entries of --faults. "all" stands for SurvivableFaults.
 func NewSchedule(faults []string, shape Shape, seed int64) (*Schedule, error) {
 	s := &Schedule{shape: shape, random: rand.New(rand.NewPCG(uint64(seed), 2))}
 	for _, entry := range faults {
@@ -40,7 +39,7 @@ func NewSchedule(faults []string, shape Shape, seed int64) (*Schedule, error) {
 		case NoFaults:
 		case All:
 			for _, recipe := range Recipes() {
-				if !recipe.Control && recipe.Name != RollingUpgrade {
+				if slices.Contains(SurvivableFaults(), recipe.Name) {
 					s.orders = append(s.orders, order{Recipe: recipe})
 				}
 			}
@@ -98,6 +97,29 @@ func parseOrder(entry string, shape Shape) (order, error) {
 		}
 	}
 	return o, nil
+}
+
+// SurvivableFaults names those that an ensemble of one release is designed for.
+func SurvivableFaults() (names []string) {
+	for _, recipe := range Recipes() {
+		if !recipe.Control && recipe.Name != RollingUpgrade {
+			names = append(names, recipe.Name)
+		}
+	}
+	return names
+}
+
+// Covered reports whether the performed steps give every fault of the schedule its turn.
+func (s *Schedule) Covered(performed []Step) bool {
+	struck, inRound := 0, false
+	for _, step := range performed {
+		if len(step.Roles) > 0 {
+			inRound = true
+		} else if step.Fault != "" && inRound {
+			struck, inRound = struck+1, false
+		}
+	}
+	return struck >= len(s.orders)
 }
 
 // Control reports whether any of the faults breaks ZooKeeper's assumptions.

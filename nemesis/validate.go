@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"go.yaml.in/yaml/v3"
 
@@ -22,6 +24,7 @@ const (
 	// MaxClients bounds a workload's clients, each of which is a socket and a few goroutines.
 	MaxClients = 1000
 	maxCount   = 100_000
+	maxDelay   = time.Hour
 )
 
 // options says which keys a kind of step takes besides its verb.
@@ -55,15 +58,25 @@ type validator struct {
 	backedUp, loaded         bool
 }
 
-func validate(s *Scenario, root *yaml.Node) error {
-	shape := yamlfile.Field(root, "ensemble")
-	if err := ensemble.CheckSize(s.Ensemble.Servers, s.Ensemble.Observers); err != nil {
-		return yamlfile.Errorf(shape, "%w", err)
-	}
-	for key := range s.Ensemble.Config {
+// Validate reports whether the ensemble that node describes can be started.
+func (s Shape) Validate(node *yaml.Node) error {
+	for _, key := range sortedKeys(s.Config) {
 		if err := ensemble.CheckSetting(key); err != nil {
-			return yamlfile.Errorf(yamlfile.Field(yamlfile.Field(shape, "config"), key), "%w", err)
+			return yamlfile.Errorf(yamlfile.Field(yamlfile.Field(node, "config"), key), "%w", err)
 		}
+	}
+	if err := ensemble.CheckSize(s.Servers, s.Observers); err != nil {
+		return yamlfile.Errorf(node, "%w", err)
+	}
+	return nil
+}
+
+func validate(s *Scenario, root *yaml.Node) error {
+	if err := s.Ensemble.Validate(yamlfile.Field(root, "ensemble")); err != nil {
+		return err
+	}
+	if math.IsNaN(s.Rate) || s.Rate < 0 {
+		return yamlfile.Errorf(yamlfile.Field(root, "rate"), "the rate cannot be negative")
 	}
 	if err := choose("workload", &s.Workload, WorkloadNames()); err != nil {
 		return yamlfile.Errorf(yamlfile.Field(root, "workload"), "%w", err)
@@ -124,6 +137,10 @@ func (v *validator) step(s *Step, keys []string) error {
 		return errors.New("a duration cannot be negative")
 	case slices.Contains(keys, "count") && (s.Count < 1 || s.Count > maxCount):
 		return fmt.Errorf("count must be from 1 to %d", maxCount)
+	case max(s.Delay, s.Jitter) > maxDelay:
+		return fmt.Errorf("delay and jitter may be at most %s", maxDelay)
+	case s.OneWay && s.Mode == ModeReset:
+		return fmt.Errorf("a reset closes both directions: for one side only, use mode %s", ModeHalfOpen)
 	case s.Expect != nil && *s.Expect < 0:
 		return errors.New("expect is a version, from 0")
 	case !s.hasAction():

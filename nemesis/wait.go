@@ -120,7 +120,7 @@ func awaitFault(ctx context.Context, r *Runner, step Step) error {
 		select {
 		case <-f.trigger.Fired():
 		case <-ctx.Done():
-			return errors.Join(context.Cause(ctx), r.heal(context.WithoutCancel(ctx), func(other *fault) bool { return other.armed() }))
+			return errors.Join(context.Cause(ctx), r.heal(ctx, (*fault).armed))
 		}
 	}
 	return nil

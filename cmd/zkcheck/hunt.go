@@ -1,13 +1,10 @@
 package main
 
 import (
-	"fmt"
-
 	"github.com/spf13/cobra"
 
 	"github.com/zkcheck/zkcheck/campaign"
 	"github.com/zkcheck/zkcheck/internal/progress"
-	"github.com/zkcheck/zkcheck/report"
 )
 
 func newHuntCommand() *cobra.Command {
@@ -27,16 +24,11 @@ first violation of a promised guarantee and shrinks it to a short scenario.
 			if err := refuseZero(cmd, "budget", "seed", "servers", "parallel"); err != nil {
 				return err
 			}
-			summary, dir, err := campaign.Hunt(interruptible(cmd), spec, progress.New(cmd.ErrOrStderr()))
+			batch, err := campaign.Hunt(interruptible(cmd), spec, progress.New(cmd.ErrOrStderr()))
 			if err != nil {
 				return err
 			}
-			fmt.Fprintln(cmd.ErrOrStderr())
-			if err := report.SummaryTerminal(cmd.OutOrStdout(), summary, useColor(cmd.OutOrStdout())); err != nil {
-				return err
-			}
-			printReportPath(cmd, dir)
-			return verdictError(summary.Verdict)
+			return printBatch(cmd, batch)
 		},
 	}
 	flags := cmd.Flags()

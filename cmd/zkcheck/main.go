@@ -28,6 +28,9 @@ func main() {
 	err := newRootCommand().Execute()
 	if code, isVerdict := errors.AsType[exitCode](err); isVerdict {
 		os.Exit(int(code))
+	} else if errors.Is(err, context.Canceled) {
+		fmt.Fprintln(os.Stderr, "zkcheck: interrupted before there was a result")
+		os.Exit(exitError)
 	} else if err != nil {
 		fmt.Fprintln(os.Stderr, "zkcheck:", err)
 		os.Exit(exitError)
@@ -97,7 +100,11 @@ func useColor(w io.Writer) bool { return progress.IsTerminal(w) && os.Getenv("NO
 func interruptible(cmd *cobra.Command) context.Context {
 	// A closed pipe, as from head, must not end the program while its servers run.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(cmd.Context(), signals...)
 	context.AfterFunc(ctx, stop)
 	return ctx
 }

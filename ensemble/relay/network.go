@@ -6,9 +6,11 @@
 package relay
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"sync"
+	"time"
 )
 
 // Channel is one of the two ports on which servers talk to each other.
@@ -49,7 +51,7 @@ type Network struct {
 	running sync.WaitGroup
 
 	mu        sync.Mutex
-	changed   *sync.Cond // a rule was lifted or a connection closed
+	changed   *sync.Cond // a rule was lifted, a delay is over or a connection closed
 	closed    bool
 	listeners []net.Listener
 	conns     map[*conn]struct{}
@@ -85,8 +87,12 @@ func (n *Network) Listen(route Link, channel Channel, upstream func() string) (i
 	n.running.Go(func() {
 		for {
 			socket, err := listener.Accept()
-			if err != nil {
+			if errors.Is(err, net.ErrClosed) {
 				return
+			} else if err != nil {
+				// Giving up, as on running out of descriptors, would be a partition that nobody asked for.
+				time.Sleep(redialInterval)
+				continue
 			}
 			c := &conn{network: n, route: route, channel: channel, dialer: socket}
 			n.running.Go(func() { c.serve(upstream) })

@@ -222,6 +222,16 @@ func TestDelayKeepsOrder(t *testing.T) {
 	}
 }
 
+func TestLiftingEndsADelayAtOnce(t *testing.T) {
+	r := newRig(t, Quorum)
+	follower, leader := r.connect()
+	rule := r.network.Apply(Rule{Links: []Link{toFollower}, Mode: Delay, Delay: time.Hour})
+	r.send(leader, packet(Ping, 0, ""))
+	r.expectSilence(follower)
+	rule.Lift()
+	r.expect(follower, packet(Ping, 0, ""))
+}
+
 func TestTriggersLandOnTheExactPacket(t *testing.T) {
 	burst := [][]byte{packet(Diff, 5, ""), packet(Proposal, 5, "x"), packet(NewLeader, 2<<32, ""), packet(UpToDate, 0, "")}
 	for when, delivered := range map[When]int{Before: 2, After: 3} {

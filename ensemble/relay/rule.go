@@ -122,15 +122,26 @@ func (n *Network) await(c *conn, link Link) bool {
 	return n.awaitLocked(c, link)
 }
 
-// latency draws how long data that has just arrived on a link must wait.
-func (n *Network) latency(channel Channel, link Link) (total time.Duration) {
+// delay holds back data that has just arrived on a link of c, for as long as each Delay rule
+// draws or until that rule is lifted.
+func (n *Network) delay(c *conn, link Link) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	for _, a := range n.rules {
-		if a.rule.Mode == Delay && a.covers(channel, link) {
-			a.hit("delayed traffic", channel, link)
-			total += a.rule.Delay + time.Duration(a.random.Int64N(int64(a.rule.Jitter)+1))
+	for _, a := range slices.Clone(n.rules) {
+		if a.rule.Mode != Delay || !a.covers(c.channel, link) {
+			continue
 		}
+		a.hit("delayed traffic", c.channel, link)
+		due := false
+		timer := time.AfterFunc(a.rule.Delay+time.Duration(a.random.Int64N(int64(a.rule.Jitter)+1)), func() {
+			n.mu.Lock()
+			defer n.mu.Unlock()
+			due = true
+			n.changed.Broadcast()
+		})
+		for !due && !c.closed && slices.Contains(n.rules, a) {
+			n.changed.Wait()
+		}
+		timer.Stop()
 	}
-	return total
 }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"io"
 	"net"
-	"time"
 )
 
 const (
@@ -46,7 +45,7 @@ func (s *stream) Read(p []byte) (int, error) {
 	}
 	n, err := s.source.Read(p)
 	if n > 0 {
-		time.Sleep(s.conn.network.latency(s.conn.channel, s.link))
+		s.conn.network.delay(s.conn, s.link)
 	}
 	return n, err
 }

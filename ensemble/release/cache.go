@@ -95,7 +95,7 @@ func (c cache) resolve(ctx context.Context, name string, maxAge time.Duration, r
 	switch {
 	case ctx.Err() != nil:
 		return entry{}, ctx.Err()
-	case errors.Is(err, errUnreachable) && known != (entry{}):
+	case errors.Is(err, errUnreachable) && !errors.Is(err, errNotFound) && known != (entry{}):
 		c.progress.Step("cannot refresh " + name + "; using the cached copy")
 		latest = known
 	case err != nil:

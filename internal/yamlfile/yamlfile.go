@@ -138,10 +138,12 @@ func conform(node *yaml.Node, t reflect.Type, name string) error {
 		node.Value = strings.ToLower(node.Value)
 	case t.Kind() == reflect.String:
 		want = "a single value"
+	case t.Kind() == reflect.Float64:
+		want = "a number"
 	case t.Kind() == reflect.Bool:
 		want = "true or false"
 	}
-	fraction := t.Kind() != reflect.String && node.ShortTag() == "!!float"
+	fraction := t.Kind() != reflect.String && t.Kind() != reflect.Float64 && node.ShortTag() == "!!float"
 	if node.Kind != yaml.ScalarNode || fraction || node.Decode(reflect.New(t).Interface()) != nil {
 		return Errorf(node, "%s must be %s", name, want)
 	}
