@@ -67,16 +67,33 @@ type Batch struct {
 
 // rig is what starts servers. Tests of planning and bookkeeping put another in its place.
 type rig struct {
-	try func(ctx context.Context, base Spec, releases []string, dir string, printer *progress.Printer) (versions []string, err error)
+	try func(ctx context.Context, base Spec, releases []string, dir string, printer *progress.Printer) (*readiness, error)
 	run func(context.Context, Spec, *progress.Printer) (*Outcome, error)
 }
 
 var realRig = rig{tryReleases, Run}
 
+// readiness is what starting each release once has shown.
+type readiness struct {
+	// backend is never auto: an engine that comes or goes must not move later runs elsewhere.
+	backend string
+	// versions are those that the servers reported.
+	versions []string
+}
+
+// parallel is how many ensembles to run at once unless told otherwise.
+func (r *readiness) parallel(servers int, rate float64) int {
+	// Each ensemble takes one of the thirty or so networks that Docker has addresses for.
+	const dockerNetworks = 24
+	if r.backend == backends.Docker {
+		return min(bearable(servers, rate), dockerNetworks)
+	}
+	return bearable(servers, rate)
+}
+
 // tryReleases fetches every release, then starts an ensemble of each, so that one that cannot
-// work ends the command before any run. It returns the versions that the servers report, and
-// leaves their logs below dir only if it fails.
-func tryReleases(ctx context.Context, base Spec, releases []string, dir string, printer *progress.Printer) ([]string, error) {
+// work ends the command before any run. It leaves the servers' logs below dir only if it fails.
+func tryReleases(ctx context.Context, base Spec, releases []string, dir string, printer *progress.Printer) (*readiness, error) {
 	plans := make([]*plan, len(releases))
 	for i, name := range releases {
 		base.Release = name
@@ -89,9 +106,9 @@ func tryReleases(ctx context.Context, base Spec, releases []string, dir string, 
 		}
 	}
 	dir = filepath.Join(dir, setUpFolder)
-	var versions []string
+	ready := &readiness{backend: plans[0].Backend}
 	for i, p := range plans {
-		backend, err := backends.Open(ctx, p.Backend, nil)
+		backend, err := backends.Open(ctx, ready.backend, nil)
 		if err != nil {
 			return nil, err
 		}
@@ -100,12 +117,12 @@ func tryReleases(ctx context.Context, base Spec, releases []string, dir string, 
 			return nil, fmt.Errorf("%s: %w", p.release, err)
 		}
 		printer.Say(fmt.Sprintf("%s is ZooKeeper %s, and starts on the %s backend", p.release, e.Version(), backend.Name()))
-		versions = append(versions, e.Version())
+		ready.backend, ready.versions = backend.Name(), append(ready.versions, e.Version())
 		if err := e.Close(); err != nil {
 			return nil, err
 		}
 	}
-	return versions, os.RemoveAll(dir)
+	return ready, os.RemoveAll(dir)
 }
 
 // bearable is how many ensembles of a size this machine, or the container that zkcheck is in,

@@ -2,6 +2,7 @@ package campaign
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"sync"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/zkcheck/zkcheck/checker"
 	"github.com/zkcheck/zkcheck/history"
+	"github.com/zkcheck/zkcheck/internal/backends"
 	"github.com/zkcheck/zkcheck/internal/progress"
 	"github.com/zkcheck/zkcheck/report"
 )
@@ -18,21 +20,25 @@ import (
 // Each release is named by its version.
 type scriptedRig struct {
 	// verdict is told how many runs like this one came before it. If nil, all pass.
-	verdict func(ctx context.Context, spec Spec, before int) (checker.Verdict, error)
+	verdict  func(ctx context.Context, spec Spec, before int) (checker.Verdict, error)
+	warnings []string
 
 	mu    sync.Mutex
 	specs []Spec
 }
 
 func (s *scriptedRig) rig() rig {
-	return rig{run: s.run, try: func(_ context.Context, _ Spec, releases []string, _ string, _ *progress.Printer) ([]string, error) {
-		return releases, nil
+	return rig{run: s.run, try: func(_ context.Context, _ Spec, releases []string, _ string, _ *progress.Printer) (*readiness, error) {
+		return &readiness{backends.Local, releases}, nil
 	}}
 }
 
 func (s *scriptedRig) run(ctx context.Context, spec Spec, _ *progress.Printer) (*Outcome, error) {
 	if err := spec.Check(); err != nil {
 		return nil, err
+	}
+	if spec.Backend != backends.Local {
+		return nil, errors.New("the run is not on the backend that the releases were tried on")
 	}
 	dir, err := claimFolder(spec.Out, "", HistoryFile)
 	if err != nil {
@@ -48,7 +54,7 @@ func (s *scriptedRig) run(ctx context.Context, spec Spec, _ *progress.Printer) (
 	s.specs = append(s.specs, spec)
 	s.mu.Unlock()
 
-	result := &checker.Result{Verdict: checker.Pass, Run: &history.Run{Build: spec.Release}}
+	result := &checker.Result{Verdict: checker.Pass, Warnings: s.warnings, Run: &history.Run{Build: spec.Release}}
 	if s.verdict != nil {
 		if result.Verdict, err = s.verdict(ctx, spec, before); err != nil {
 			return nil, err

@@ -44,6 +44,7 @@ type campaigner struct {
 	// releaseArgs gives the argument for each of the matrix's releases.
 	releaseArgs map[string]string
 	dir         string
+	ready       *readiness
 	pace        pace
 	// earlier is the summary of the part that is resumed, less its rows.
 	earlier report.Summary
@@ -74,7 +75,7 @@ func (c Campaign) List(w io.Writer) error {
 }
 
 func (r rig) campaign(ctx context.Context, campaign Campaign, printer *progress.Printer) (*Batch, error) {
-	c := &campaigner{Campaign: campaign, rig: r, printer: printer}
+	c := &campaigner{Campaign: campaign, rig: r, printer: printer, pace: pace{parallel: 1}}
 	if err := c.define(); err != nil {
 		return nil, err
 	}
@@ -138,7 +139,7 @@ func (c *campaigner) define() error {
 }
 
 // setUp finds what is left to do, and makes sure that it can be done.
-func (c *campaigner) setUp(ctx context.Context) error {
+func (c *campaigner) setUp(ctx context.Context) (err error) {
 	m := &c.manifest.Matrix
 	c.earlier.Started = time.Now()
 	if s, err := report.ReadSummary(filepath.Join(c.dir, report.ResultFile)); err == nil {
@@ -153,8 +154,7 @@ func (c *campaigner) setUp(ctx context.Context) error {
 			}
 		}
 	}
-	c.pace.parallel = cmp.Or(c.Parallel, bearable(m.Servers+m.Observers, m.Rate))
-	c.printer.Say(fmt.Sprintf("%s: %s in %s, %d at a time", m, plural(c.pace.total, "run"), c.dir, c.pace.parallel))
+	c.printer.Say(fmt.Sprintf("%s: %s in %s", m, plural(c.pace.total, "run"), c.dir))
 	if c.pace.done > 0 {
 		c.printer.Say(fmt.Sprintf("Resuming: %d already done", c.pace.done))
 	}
@@ -163,19 +163,17 @@ func (c *campaigner) setUp(ctx context.Context) error {
 		for _, name := range m.Releases {
 			releases = append(releases, c.releaseArgs[name])
 		}
-		if _, err := c.rig.try(ctx, c.base(), releases, c.dir, c.printer); err != nil {
+		base := m.base()
+		base.Backend = c.Backend
+		if c.ready, err = c.rig.try(ctx, base, releases, c.dir, c.printer); err != nil {
 			return err
 		}
+		c.pace.parallel = cmp.Or(c.Parallel, c.ready.parallel(m.Servers+m.Observers, m.Rate))
+		c.printer.Say(fmt.Sprintf("Running %d at a time", c.pace.parallel))
 	}
 	c.pace.began = time.Now()
 	return cmp.Or(c.manifest.write(c.dir), os.RemoveAll(filepath.Join(c.dir, unfinishedFolder)),
 		os.MkdirAll(filepath.Join(c.dir, runsFolder), 0o755), c.checkpoint())
-}
-
-func (c *campaigner) base() Spec {
-	spec := c.manifest.Matrix.base()
-	spec.Backend = c.Backend
-	return spec
 }
 
 // runAll returns an error if it gave up on the machine.
@@ -223,16 +221,17 @@ func (c *campaigner) attempt(ctx context.Context, cell cell) error {
 }
 
 func (c *campaigner) runOne(ctx context.Context, cell cell) error {
-	spec, began := c.base(), time.Now()
+	spec, began := c.manifest.Matrix.base(), time.Now()
 	spec.Release, spec.Workload, spec.Faults, spec.Seed = c.releaseArgs[cell.release], cell.workload, cell.faults, cell.seed
-	spec.Out = filepath.Join(c.dir, unfinishedFolder, cell.folder())
+	spec.Backend, spec.Out = c.ready.backend, filepath.Join(c.dir, unfinishedFolder, cell.folder())
 	run, err := c.rig.run(ctx, spec, nil)
 	if cutShort(ctx, run) {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	if run.Result.Verdict == checker.Pass {
+	// A warning, as of a server that exited by itself, can only be followed up in the logs.
+	if run.Result.Verdict == checker.Pass && len(run.Result.Warnings) == 0 {
 		if err := keepOnlyResult(spec.Out); err != nil {
 			return err
 		}

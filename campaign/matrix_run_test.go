@@ -64,6 +64,14 @@ func TestCampaignKeepsOnlyTheResultOfAPass(t *testing.T) {
 	}
 }
 
+func TestCampaignKeepsAllOfAPassWithAWarning(t *testing.T) {
+	c := campaignOf(t, "releases: 3.9.3\nworkloads: set\nfaults: kill")
+	batch := (&scriptedRig{warnings: []string{"server 2 exited by itself"}}).mustRun(t.Context(), t, c, checker.Pass, 1)
+	if !exists(filepath.Join(batch.Dir, batch.Summary.Rows[0].Outcome.Dir, HistoryFile)) {
+		t.Error("the run's history is gone")
+	}
+}
+
 func TestCampaignResumes(t *testing.T) {
 	c := campaignOf(t, twelveRuns)
 	ctx, interrupt := context.WithCancel(t.Context())

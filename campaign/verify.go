@@ -49,6 +49,7 @@ type verifier struct {
 	rig     rig
 	printer *progress.Printer
 	dir     string
+	ready   *readiness
 	tests   []*test
 	pace    pace
 
@@ -70,7 +71,7 @@ func (r rig) verify(ctx context.Context, verification Verification, printer *pro
 	if err := v.setUp(ctx); err != nil {
 		return nil, err
 	}
-	v.pace.parallel, v.pace.began = cmp.Or(v.Parallel, bearable(DefaultServers, BatchRate)), time.Now()
+	v.pace.parallel, v.pace.began = cmp.Or(v.Parallel, v.ready.parallel(DefaultServers, BatchRate)), time.Now()
 	printer.Say(fmt.Sprintf("%d tests, %d at a time; seed %d", len(v.tests), v.pace.parallel, v.Seed))
 	if err := report.WriteSummary(v.dir, v.summary(started, "the verification has not finished")); err != nil {
 		return nil, err
@@ -108,14 +109,13 @@ func (v *verifier) setUp(ctx context.Context) (err error) {
 	if v.dir, err = claimFolder(v.Out, "verify", report.ResultFile); err != nil {
 		return err
 	}
-	versions, err := v.rig.try(ctx, base, releases, v.dir, v.printer)
-	if err != nil {
+	if v.ready, err = v.rig.try(ctx, base, releases, v.dir, v.printer); err != nil {
 		// Server logs stay, since they hold the cause. Without any, the folder can be used again.
 		os.Remove(filepath.Join(v.dir, report.ResultFile))
 		os.Remove(v.dir)
 		return err
 	}
-	if v.Baseline != "" && canRoll(versions[0], versions[1]) {
+	if versions := v.ready.versions; v.Baseline != "" && canRoll(versions[0], versions[1]) {
 		v.tests = append(v.tests, upgradeTest(base))
 	} else if v.Baseline != "" {
 		v.warn(fmt.Sprintf("No rolling upgrade or downgrade was tested: servers cannot move between %s and %s on their data as it is", versions[1], versions[0]))
@@ -207,7 +207,7 @@ func (v *verifier) runOnce(ctx context.Context, t *test, s side) *report.Outcome
 		return nil
 	}
 	spec, name, began := t.spec, t.folder(), time.Now()
-	switch spec.Release = v.Release; {
+	switch spec.Release, spec.Backend = v.Release, v.ready.backend; {
 	case t.mixesReleases():
 		spec.Release, spec.UpgradeTo = v.Baseline, v.Release
 	case s == baseline:
