@@ -152,7 +152,10 @@ func latency(errands []errand) report.Percentiles {
 	var samples []time.Duration
 	for _, e := range errands {
 		samples = append(samples, e.end-e.start)
-		for wait := e.end - e.start - workload.StrategyPace; wait >= workload.StrategyPace; wait -= workload.StrategyPace {
+	}
+	usualGap := workload.StrategyPace + report.NewPercentiles(samples).P50
+	for _, e := range errands {
+		for wait := e.end - e.start - usualGap; wait >= usualGap; wait -= usualGap {
 			samples = append(samples, wait)
 		}
 	}

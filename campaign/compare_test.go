@@ -3,6 +3,7 @@ package campaign
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -100,8 +101,8 @@ func TestMeasureStrategy(t *testing.T) {
 	barrier := plain
 	barrier.StaleReads, barrier.WorstStaleness = 0, report.Staleness{}
 	waitForAll := barrier
-	barrier.ReadLatency = report.Percentiles{P50: 62 * ms, P99: 112 * ms, Max: 112 * ms}
-	waitForAll.WriteLatency = report.Percentiles{P50: 212 * ms, P99: 422 * ms, Max: 422 * ms}
+	barrier.ReadLatency = all(112 * ms)
+	waitForAll.WriteLatency = all(422 * ms)
 	waitForAll.WriteAvailability = 0
 
 	for name, want := range map[string]report.ReadStrategy{"plain": plain, "barrier": barrier, "wait-for-all": waitForAll} {
@@ -109,5 +110,15 @@ func TestMeasureStrategy(t *testing.T) {
 		if diff := cmp.Diff(want, got); err != nil || diff != "" {
 			t.Errorf("%s: %v\n%s", name, err, diff)
 		}
+	}
+}
+
+func TestLatencyCountsTheRequestsThatAStallHeldBack(t *testing.T) {
+	const quick, stall = 10 * time.Millisecond, 2 * time.Second
+	all := append(slices.Repeat([]errand{{span: span{0, quick}}}, 200), errand{span: span{0, stall}})
+	// The stall stands for 100 requests, one every 20 ms, among 300.
+	want := report.Percentiles{P50: quick, P99: stall - 60*time.Millisecond, Max: stall}
+	if got := latency(all); got != want {
+		t.Errorf("got %+v, want %+v", got, want)
 	}
 }
