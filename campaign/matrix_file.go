@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,7 +11,6 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/zkcheck/zkcheck/ensemble"
 	"github.com/zkcheck/zkcheck/ensemble/release"
 	"github.com/zkcheck/zkcheck/internal/yamlfile"
 	"github.com/zkcheck/zkcheck/nemesis"
@@ -131,16 +129,7 @@ func (f *campaignFile) checkSettings(root *yaml.Node) error {
 	case f.Rate < 0:
 		return yamlfile.Errorf(yamlfile.Field(root, "rate"), "rate cannot be negative")
 	}
-	shape := yamlfile.Field(root, "ensemble")
-	for _, key := range slices.Sorted(maps.Keys(f.Ensemble.Config)) {
-		if err := ensemble.CheckSetting(key); err != nil {
-			return yamlfile.Errorf(yamlfile.Field(yamlfile.Field(shape, "config"), key), "%w", err)
-		}
-	}
-	if err := ensemble.CheckSize(f.Ensemble.Servers, f.Ensemble.Observers); err != nil {
-		return yamlfile.Errorf(shape, "%w", err)
-	}
-	return nil
+	return f.Ensemble.Validate(yamlfile.Field(root, "ensemble"))
 }
 
 // readAxis puts each entry of one of the matrix's lists in its stored form.

@@ -138,7 +138,7 @@ func TestTheDefaultAndExampleCampaigns(t *testing.T) {
 	}
 	// With three servers, these two add nothing to the others.
 	covered := append(slices.Concat(d.Faults...), "ring", "partition")
-	for _, fault := range survivableFaults() {
+	for _, fault := range nemesis.SurvivableFaults() {
 		if !slices.Contains(covered, fault) {
 			t.Errorf("the default campaign never uses %s", fault)
 		}

@@ -37,19 +37,9 @@ func scenarioTests(base Spec) (tests []*test, err error) {
 	return append(tests, controls...), nil
 }
 
-// survivableFaults are those that an ensemble of one release is designed for.
-func survivableFaults() (faults []string) {
-	for _, recipe := range nemesis.Recipes() {
-		if !recipe.Control && recipe.Name != nemesis.RollingUpgrade {
-			faults = append(faults, recipe.Name)
-		}
-	}
-	return faults
-}
-
 // workloadTests deals each survivable fault to one of the workloads.
 func workloadTests(base Spec) (tests []*test) {
-	faults, random := survivableFaults(), rand.New(rand.NewPCG(uint64(base.Seed), 3))
+	faults, random := nemesis.SurvivableFaults(), rand.New(rand.NewPCG(uint64(base.Seed), 3))
 	random.Shuffle(len(faults), func(i, j int) { faults[i], faults[j] = faults[j], faults[i] })
 	workloads := nemesis.WorkloadNames()
 	for i, workload := range workloads {
