@@ -20,7 +20,9 @@ func checkEphemeralNodes(m *model, l *ledger) {
 			continue
 		}
 		claimed, s := m.h.Details[op.Detail].Owner, &m.states[m.saw[i]]
-		if claimed != 0 && s.owner >= 0 && m.h.Sessions[s.owner].ID != 0 && m.h.Sessions[s.owner].ID != claimed {
+		// An open create may have put another session's node in its place.
+		if claimed != 0 && s.owner >= 0 && m.nodes[op.Path].openCreateSince > op.Return &&
+			m.h.Sessions[s.owner].ID != 0 && m.h.Sessions[s.owner].ID != claimed {
 			misowned = append(misowned, instance{op: i})
 		}
 	}

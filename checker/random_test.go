@@ -19,8 +19,13 @@ func standsAlone(t testing.TB, f checker.Finding) bool {
 
 func TestLegalTreeHistoriesRaiseNoAlarm(t *testing.T) {
 	failures := 0
-	for seed := range uint64(3000) {
-		events := toyHistory(seed, 40+int(seed/15))
+	// The first seeds have nodes come and go unseen, by updates in doubt.
+	seeds := []uint64{7331, 11069, 25463, 27463, 41353, 52205, 73712, 92321, 147596}
+	for seed := range uint64(2000) {
+		seeds = append(seeds, seed)
+	}
+	for _, seed := range seeds {
+		events := toyHistory(seed, 100+int(seed%300))
 		for _, f := range checkEvents(t, history.Header{Fresh: seed%5 != 0}, events).Findings {
 			if !f.Allowed {
 				t.Errorf("seed %d: %s: %s", seed, f.Kind, f.Story)

@@ -18,7 +18,10 @@ type replay struct {
 	// horizon is the first return at this position or later: what took effect here was called before.
 	horizon    history.Line
 	ephemerals map[int32][]history.Symbol // by session
-	ended      []bool                     // by session
+	// recreating is set while a node is deleted and created again. No listing need have
+	// shown that, so it may have happened before any of them.
+	recreating bool
+	ended      []bool // by session
 }
 
 type treeNode struct {
@@ -169,7 +172,7 @@ func (r *replay) markEphemeral(path history.Symbol) {
 // changeChildren extends a set's states. They begin at its first listing in zxid order.
 func (r *replay) changeChildren(path history.Symbol, cause int32) {
 	t := &r.tree[path]
-	if t.childSet == none {
+	if t.childSet == none || r.recreating {
 		return
 	}
 	c := &r.states[cause]
@@ -283,11 +286,17 @@ func (r *replay) apply(s state) {
 // endSession deletes a session's nodes, by its Close or, with none, by its expiry.
 func (r *replay) endSession(session, by int32) {
 	for _, path := range r.ephemerals[session] {
-		if r.current(path).owner == session {
-			s := blankState(path, r.at)
-			if s.by, s.flags = by, sessionEnd|exact; by == none {
-				s.proof, s.flags = r.op, sessionEnd
-			}
+		if r.current(path).owner != session {
+			continue
+		}
+		s := blankState(path, r.at)
+		if s.by, s.flags = by, sessionEnd|exact; by == none {
+			s.proof, s.flags = r.op, sessionEnd
+		}
+		if r.open.available(openKey{path, openCreate, 0}, r.horizon) != nil && r.current(path).version != 0 {
+			// Its writes may have gone to a node that an open create had put in its place.
+			r.current(path).owner = several
+		} else {
 			r.push(s)
 		}
 	}

@@ -72,7 +72,8 @@ func (r *replay) land(u *openUpdate, path history.Symbol) {
 	parts := r.parts(u.op)
 	for j := range parts {
 		other := r.target(&parts[j])
-		if other == 0 || other == path {
+		mayBeGone := parts[j].Flags&history.FlagEphemeral != 0 && r.mayHaveExpired(r.h.Ops[u.op].Session)
+		if other == 0 || other == path || mayBeGone {
 			continue
 		}
 		old := r.current(other)
@@ -133,6 +134,12 @@ func (r *replay) mayBeRecreated(path history.Symbol) bool {
 		(r.mayHaveExpired(r.current(path).owner) || r.open.available(openKey{path, openDelete, 0}, r.horizon) != nil)
 }
 
+func (r *replay) recreate(path history.Symbol) bool {
+	r.recreating = true
+	defer func() { r.recreating = false }()
+	return r.mayBeRecreated(path) && r.needAbsent(path) && r.needPresent(path)
+}
+
 // needVersion expects the node to be present. Unless the history is Fresh, it may be an
 // excerpt, and so versions may skip.
 func (r *replay) needVersion(path history.Symbol, version int32) bool {
@@ -145,7 +152,7 @@ func (r *replay) needVersion(path history.Symbol, version int32) bool {
 		return true
 	}
 	if version < s.version {
-		return r.mayBeRecreated(path) && r.needAbsent(path) && r.needPresent(path) && r.needVersion(path, version)
+		return r.recreate(path) && r.needVersion(path, version)
 	}
 	if r.h.Header.Fresh && !r.open.takeWrites(path, s.version, version, r.horizon) {
 		return false

@@ -75,8 +75,8 @@ func (r *replay) needContent(read *history.Op) bool {
 	case !s.is(present) || !s.is(exact) || read.Mzxid == 0:
 	case s.version == history.NoVersion && (r.nodes[path].openSince < r.horizon || !r.h.Header.Fresh):
 		r.pushUnseenWrite(path, history.NoVersion)
-	case s.version == read.Version && r.mayBeRecreated(path):
-		r.needAbsent(path)
+	case s.version == read.Version:
+		r.recreate(path)
 	}
 	return r.needPresent(path) && r.needVersion(path, read.Version) && r.adopt(read)
 }
@@ -139,7 +139,8 @@ func (r *replay) landValue(read *history.Op, group []*openUpdate) bool {
 		return false
 	}
 	used := u.used
-	u.used = true
+	u.used, r.recreating = true, u.part.F == history.Create && r.current(path).is(present)
+	defer func() { r.recreating = false }()
 	version := u.part.Expect
 	if read.Version != history.NoVersion {
 		version = read.Version - 1

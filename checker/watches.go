@@ -246,7 +246,7 @@ func (c *watchCheck) isCertain(w *watch, line history.Line) bool {
 	seen := &c.states[c.saw[w.read]]
 	if w.trigger != none {
 		next := &c.states[w.trigger]
-		if next.is(exact) && seen.version != history.NoVersion && next.version == seen.version+1 {
+		if next.is(exact) && seen.version != history.NoVersion && next.version == seen.version+1 && node.openDeleteSince >= c.h.Ops[next.by].Return {
 			return true
 		}
 		if !next.is(exact) {
