@@ -26,11 +26,7 @@ func Check(ctx context.Context, h *history.History, o Options) *Result {
 		l.forgetCounts(Linearizability, SequentialConsistency, SyncReads, LinearizableWrites,
 			MonotonicReads, ReadYourWrites, BarrierReads, FIFOOrder)
 		checkByValues(ctx, h, o, l)
-		for note, g := range map[history.Type]Guarantee{history.WatchNote: Watches, history.LockNote: LockFencing} {
-			if hasNote(h, note) {
-				l.undecided(g, "it cannot be judged without zxids")
-			}
-		}
+		markUnjudged(h, l)
 	}
 	return l.result(ctx, o)
 }
@@ -61,4 +57,28 @@ func countHints(h *history.History) (hinted, unhinted int) {
 		}
 	}
 	return hinted, unhinted
+}
+
+// markUnjudged makes Unknown the guarantees that the history bears on, but that need zxids.
+func markUnjudged(h *history.History, l *ledger) {
+	var flags history.Flags
+	multi := false
+	for i := range h.Ops {
+		op := &h.Ops[i]
+		flags, multi = flags|op.Flags, multi || op.F == history.Multi
+		for _, part := range h.Details[op.Detail].Ops {
+			flags |= part.Flags
+		}
+	}
+	for g, used := range map[Guarantee]bool{
+		AtomicMulti:     multi,
+		SequentialNodes: flags&history.FlagSequential != 0,
+		EphemeralNodes:  flags&history.FlagEphemeral != 0,
+		Watches:         flags&history.FlagWatch != 0 || hasNote(h, history.WatchNote),
+		LockFencing:     hasNote(h, history.LockNote),
+	} {
+		if used {
+			l.undecided(g, "some replies carry no zxid")
+		}
+	}
 }

@@ -118,43 +118,42 @@ func (l *ledger) causes() []*cause {
 			cmp.Compare(slices.Index(byCause, a.guarantee), slices.Index(byCause, b.guarantee)),
 			cmp.Compare(a.kind, b.kind))
 	})
-	var causes, broad []*cause
+	var causes []*cause
+	var broad []int     // the causes that account for others
 	var owners []uint16 // by operation: 1 + the index of its cause
 	if len(l.symptoms) > 1 {
 		owners = make([]uint16, len(l.h.Ops))
 	}
-	ownerOf := func(s *symptom, op int32) *cause {
-		if op == none || owners == nil || s.harmless || s.accountsFor != nil {
-			return nil
+	claim := func(s *symptom, op int32) int {
+		own := len(causes) - 1
+		if op == none || owners == nil || s.harmless {
+			return own
 		}
-		if owners[op] != 0 {
-			return causes[owners[op]-1]
-		}
-		for _, c := range broad {
-			if c.symptom.accountsFor(op, s.guarantee) {
-				return c
+		if owners[op] == 0 {
+			owners[op] = uint16(own + 1)
+			if i := slices.IndexFunc(broad, func(c int) bool { return causes[c].symptom.accountsFor(op, s.guarantee) }); i >= 0 {
+				owners[op] = uint16(broad[i] + 1)
 			}
 		}
-		return nil
+		if s.accountsFor != nil {
+			return own
+		}
+		return int(owners[op] - 1)
 	}
 	for i := range l.symptoms {
 		s := &l.symptoms[i]
 		if i == 0 || s.guarantee != l.symptoms[i-1].guarantee || s.kind != l.symptoms[i-1].kind {
 			causes = append(causes, &cause{symptom: s, also: slices.Clone(s.alsoBreaks)})
 		}
-		own := causes[len(causes)-1]
 		for _, v := range s.instances {
-			if owner := ownerOf(s, v.op); owner != nil && owner != own {
-				owner.alsoBreaks(s.guarantee)
-				continue
-			}
-			own.add(l.h, s, v)
-			if v.op != none && owners != nil && !s.harmless && owners[v.op] == 0 {
-				owners[v.op] = uint16(len(causes))
+			if owner := claim(s, v.op); owner == len(causes)-1 {
+				causes[owner].add(l.h, s, v)
+			} else {
+				causes[owner].alsoBreaks(s.guarantee)
 			}
 		}
 		if s.accountsFor != nil {
-			broad = append(broad, own)
+			broad = append(broad, len(causes)-1)
 		}
 	}
 	return slices.DeleteFunc(causes, func(c *cause) bool { return c.count == 0 })

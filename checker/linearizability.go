@@ -57,6 +57,9 @@ func (m *model) staleAt(read int32, line history.Line) (v instance, stale bool) 
 		s := m.changed(v.b)
 		found := op.Error != history.NoNode && (s.path == op.Path || m.lists(read, s.path))
 		if found != s.is(present) && !m.mayBeUndone(s, op.Return) {
+			if s.owner != none {
+				v.rank += lookAhead // the witness does not show that the node's session lived on
+			}
 			return v, true
 		}
 		v.rank++

@@ -28,7 +28,7 @@ func checkLockFencing(m *model, l *ledger) {
 		slices.SortStableFunc(granted, func(a, b *tenure) int { return cmp.Compare(a.at, b.at) })
 		for i, t := range granted {
 			if i > 0 && (t.token <= granted[i-1].token || t.at == granted[i-1].at) {
-				falling = append(falling, instance{op: none, a: granted[i-1].acquired, b: t.acquired, rank: t.acquired})
+				falling = append(falling, instance{op: m.grantingRead(t), a: granted[i-1].acquired, b: t.acquired, rank: t.acquired})
 			}
 			checked += 1 + len(t.writes)
 			for _, write := range t.writes {
@@ -101,6 +101,18 @@ func (m *model) tenures() (locks [][]*tenure) {
 		}
 	}
 	return locks
+}
+
+// grantingRead returns the holder's last operation before it noted its grant, or none.
+func (m *model) grantingRead(t *tenure) int32 {
+	const farthest = 4096
+	n := &m.h.Notes[t.acquired]
+	for _, at := range slices.Backward(m.timeline[max(n.Line-farthest, 0):n.Line]) {
+		if at.kind() == returned && sessionKey(m.h.Sessions[m.h.Ops[at.index()].Session]) == sessionOf(n) {
+			return at.index()
+		}
+	}
+	return none
 }
 
 func (m *model) deletionsOf(path string) (positions []history.Zxid) {

@@ -45,7 +45,7 @@ func (t teller) action(op *history.Op) string {
 		}
 		return "sequential create of " + t.path(op.Path)
 	case history.Multi:
-		const most = 3
+		const most = 5
 		var parts []string
 		for i, part := range t.h.Details[op.Detail].Ops {
 			if i == most {

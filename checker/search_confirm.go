@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/zkcheck/zkcheck/checker/internal/register"
@@ -21,10 +23,72 @@ func (f Finding) History() (*history.History, error) {
 	return history.FromEvents(history.Header{Fresh: f.Fresh, Jepsen: f.Jepsen}, f.Witness)
 }
 
+// asRegisters rewrites the witness in the operations that the search knows. A sequential
+// create becomes a create of the name that it was given, a multi its separate parts, and a
+// session's close the deletes of its nodes. That only allows more orders, so a witness that
+// is refuted this way is refuted.
+func (f Finding) asRegisters() Finding {
+	names, spare := map[int]string{}, 0
+	maps.Copy(names, f.Names)
+	for _, e := range f.Witness {
+		spare = max(spare, e.Process+1)
+	}
+	var events []history.Event
+	owned := map[history.SessionID][]history.Event{}
+	for i, e := range f.Witness {
+		if e.F != history.Multi && e.F != history.Close && !e.Sequential && !e.Ephemeral {
+			events = append(events, e)
+			continue
+		}
+		outcome := f.completionAt(i)
+		parts := outcome.Ops
+		if e.F == history.Close {
+			parts = owned[e.Session]
+		} else if e.F != history.Multi {
+			parts = []history.Event{outcome}
+		}
+		for j, part := range parts {
+			if outcome.Type == history.Fail || part.F == history.Check {
+				continue
+			}
+			if part.Created != "" {
+				part.Path, part.Created, part.Sequential = part.Created, "", false
+			}
+			if part.Ephemeral && !part.Sequential && f.closes(e.Session) {
+				if part.Ephemeral = false; e.Type == history.OK {
+					owned[e.Session] = append(owned[e.Session], history.Event{F: history.Delete, Path: part.Path})
+				}
+			}
+			part.Type, part.Time, part.Session, part.Server = e.Type, e.Time, e.Session, e.Server
+			part.Process = e.Process + j*spare
+			events, names[part.Process] = append(events, part), f.Names[e.Process]
+		}
+	}
+	f.Witness, f.Names = events, names
+	return f
+}
+
+// closes reports whether the witness shows a session to have lived until its own close.
+func (f Finding) closes(session history.SessionID) bool {
+	return session != 0 && slices.ContainsFunc(f.Witness, func(e history.Event) bool {
+		return e.F == history.Close && e.Type == history.OK && e.Session == session
+	})
+}
+
+// completionAt returns the completion of the operation that Witness[i] belongs to, or else its invoke.
+func (f Finding) completionAt(i int) history.Event {
+	for _, e := range f.Witness[i:] {
+		if e.F != 0 && e.Type != history.Invoke && e.Process == f.Witness[i].Process {
+			return e
+		}
+	}
+	return f.Witness[i]
+}
+
 // confirm reports whether Porcupine, given f's witness alone, finds it not linearizable.
 // Neither zxids nor the checker's own reasoning play a part.
 func confirm(ctx context.Context, f Finding) bool {
-	h, err := f.History()
+	h, err := f.asRegisters().History()
 	if err != nil {
 		return false
 	}
@@ -35,6 +99,7 @@ func confirm(ctx context.Context, f Finding) bool {
 // Visualize writes Porcupine's own page for a finding that it has Confirmed. Values and paths
 // stay text in it, whatever they contain.
 func Visualize(w io.Writer, f Finding) error {
+	f = f.asRegisters()
 	h, err := f.History()
 	if err != nil {
 		return fmt.Errorf("the witness is no history: %w", err)

@@ -1,8 +1,10 @@
 package checker
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/zkcheck/zkcheck/history"
@@ -19,7 +21,7 @@ func (l *ledger) result(ctx context.Context, o Options) *Result {
 	}
 	r := &Result{
 		Format: ResultFormat, Version: ResultVersion, Verdict: Pass,
-		Warnings: h.Warnings, Run: h.Header.Run, Stats: countStats(h),
+		Warnings: warnings(h), Run: h.Header.Run, Stats: countStats(h),
 		Guarantees: l.rows(counts), Findings: l.findings(ctx, counts),
 	}
 	if slices.ContainsFunc(r.Guarantees, func(g GuaranteeResult) bool { return g.Status == Violated && counts(g.Name) }) {
@@ -98,8 +100,8 @@ func reasonsToDoubt(h *history.History, r *Result, counts func(Guarantee) bool) 
 	if r.Stats.OK+r.Stats.Failed == 0 {
 		return append(reasons, "the history has no completed operation")
 	}
-	if r.Stats.Faults > 0 && r.Stats.ConfirmedFaults == 0 {
-		reasons = append(reasons, "faults were started, but none was confirmed to have taken effect")
+	for _, name := range unconfirmedFaults(h) {
+		reasons = append(reasons, cmp.Or(name, "a fault")+" was started, but never confirmed to have taken effect")
 	}
 	tested := false
 	for _, g := range r.Guarantees {
@@ -117,6 +119,35 @@ func reasonsToDoubt(h *history.History, r *Result, counts func(Guarantee) bool) 
 		reasons = append(reasons, "nothing in the history bears on any guarantee")
 	}
 	return reasons
+}
+
+// unconfirmedFaults returns the kinds of fault that were started and not once confirmed.
+func unconfirmedFaults(h *history.History) []string {
+	names, confirmed := map[int]string{}, map[string]bool{}
+	for i := range h.Notes {
+		switch n := &h.Notes[i].Event; {
+		case n.Type == history.FaultNote && n.Event == history.Started:
+			names[n.Fault] = n.Name
+		case n.Type == history.FaultNote && n.Event == history.Confirmed:
+			confirmed[names[n.Fault]] = true
+		}
+	}
+	started := slices.Compact(slices.Sorted(maps.Values(names)))
+	return slices.DeleteFunc(started, func(name string) bool { return confirmed[name] })
+}
+
+// mostRunWarnings bounds the warnings that a run's own notes add.
+const mostRunWarnings = 10
+
+// warnings returns those of the reading, then those of the run, each once.
+func warnings(h *history.History) []string {
+	all := slices.Clone(h.Warnings)
+	for i := 0; i < len(h.Notes) && len(all) < len(h.Warnings)+mostRunWarnings; i++ {
+		if n := &h.Notes[i].Event; n.Type == history.StepNote && n.Event == history.Warned && !slices.Contains(all, n.Detail) {
+			all = append(all, n.Detail)
+		}
+	}
+	return all
 }
 
 func countStats(h *history.History) Stats {

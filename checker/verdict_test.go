@@ -24,7 +24,13 @@ func TestVerdicts(t *testing.T) {
 		{name: "nothing completed", script: "A create /r R1 ?", want: checker.Inconclusive, reason: "no completed operation"},
 		{name: "nothing was answered", script: "A create /r R1 !not-sent", want: checker.Inconclusive, reason: "nothing in the history"},
 		{name: "a step was not reached", script: stale + "\n- step unreached detail=heal", want: checker.Inconclusive, reason: "heal"},
-		{name: "no fault took effect", script: stale + "\n- fault started fault=1", want: checker.Inconclusive, reason: "none was confirmed"},
+		{name: "no fault took effect", script: stale + "\n- fault started fault=1", want: checker.Inconclusive, reason: "never confirmed"},
+		{name: "one kind of fault never took effect", script: stale + `
+			- fault started fault=1 name=kill
+			- fault confirmed fault=1
+			- fault started fault=2 name=kill
+			- fault started fault=3 name=pause`, want: checker.Inconclusive, reason: "pause was started"},
+		{name: "ephemeral nodes need zxids", script: "A create /e E +ephemeral", want: checker.Inconclusive, reason: "ephemeral-nodes could not"},
 		{name: "a fault took effect", script: stale + "\n- fault started fault=1\n- fault confirmed fault=1", want: checker.Pass},
 		{name: "a violation outweighs doubt", script: twoWrites + "\nA read /r R1 zxid=2\n- step unreached", want: checker.Fail},
 	} {
@@ -38,6 +44,13 @@ func TestVerdicts(t *testing.T) {
 				t.Errorf("got %s (%s), want %s (%s)", r.Verdict, reasons, c.want, c.reason)
 			}
 		})
+	}
+}
+
+func TestRunWarningsAreGivenOnce(t *testing.T) {
+	r := checkEvents(t, history.Header{}, script(t, twoWrites+strings.Repeat("\n- step warning detail=interrupted", 2)))
+	if r.Verdict != checker.Pass || len(r.Warnings) != 1 || r.Warnings[0] != "interrupted" {
+		t.Errorf("%s, with warnings %q", r.Verdict, r.Warnings)
 	}
 }
 

@@ -181,6 +181,16 @@ var violationCases = []struct {
 		C@2 read /r R1 zxid=2 mzxid=2 version=0`},
 	{checker.Linearizability, "stale-read", twoWrites + `
 		B@2 children / zxid=1`},
+	{checker.Linearizability, "stale-read", pair + `
+		A multi zxid=3 | write /x X2 version=1 | write /y Y2 version=1
+		B@2 read /y Y1 zxid=2 version=0`},
+	{checker.Linearizability, "stale-read", `
+		A create /n 1 +sequential created=/n0000000000 zxid=2
+		B@2 children / zxid=1`},
+	{checker.Linearizability, "stale-read", `
+		A create /e E +ephemeral zxid=2
+		A close zxid=3
+		B@2 read /e E zxid=2`},
 	{checker.SyncReads, "stale-sync-read", twoWrites + `
 		B@2 sync /r zxid=2
 		B read /r R1 zxid=2`},
@@ -265,6 +275,15 @@ func TestAuditsTellDataLossApart(t *testing.T) {
 			3, []int{1, 2}, checker.NodeViews{
 				Path: "/d", Expected: &checker.NodeState{Exists: true, Value: "D"},
 				Servers: map[int]checker.NodeState{1: absent, 2: absent, 3: present},
+			}},
+		{"what follows from a loss is part of it", "lost-write", tree + `
+			A children / zxid=0x200000001
+			A create /d D2 zxid=0x200000002
+			B@1 write /s X !no-node zxid=0x300000002 audit=1
+			B children /d zxid=0x300000002 audit=1`,
+			2, []int{1}, checker.NodeViews{
+				Path: "/d/a", Expected: &checker.NodeState{Exists: true, Value: "1"},
+				Servers: map[int]checker.NodeState{1: absent},
 			}},
 		{"zxids start afresh", "lost-write", tree + `
 			B@1 write /d X !no-node zxid=0x100000001 audit=1
