@@ -46,7 +46,7 @@ func CompareReads(ctx context.Context, spec CompareSpec, printer *progress.Print
 		return nil, "", fmt.Errorf("the partition must last at least %s", leastPartition)
 	}
 	strategies := workload.Strategies()
-	first, err := spec.plan(strategies[0])
+	first, err := spec.runOf(strategies[0]).plan()
 	if err == nil {
 		err = fetch(ctx, first, printer)
 	}
@@ -75,7 +75,7 @@ func CompareReads(ctx context.Context, spec CompareSpec, printer *progress.Print
 
 // add runs and measures one strategy.
 func (s CompareSpec) add(ctx context.Context, strategy workload.Strategy, c *report.ReadComparison, summary *report.Summary, printer *progress.Printer) error {
-	outcome, err := s.run(ctx, strategy, printer)
+	outcome, err := Run(ctx, s.runOf(strategy), printer)
 	if err != nil {
 		return err
 	}
@@ -100,23 +100,10 @@ func (s CompareSpec) add(ctx context.Context, strategy workload.Strategy, c *rep
 	return nil
 }
 
-func (s CompareSpec) run(ctx context.Context, strategy workload.Strategy, printer *progress.Printer) (*Outcome, error) {
-	p, err := s.plan(strategy)
-	if err != nil {
-		return nil, err
-	}
-	t, err := p.begin(ctx, printer)
-	if err != nil {
-		return nil, err
-	}
-	t.afterPlay(ctx, t.play(ctx))
-	return t.conclude(ctx)
-}
-
-func (s CompareSpec) plan(strategy workload.Strategy) (*plan, error) {
-	p, err := Spec{
+func (s CompareSpec) runOf(strategy workload.Strategy) Spec {
+	return Spec{
 		Release: s.Release, Backend: s.Backend, Servers: s.Servers, Settings: s.Settings, Seed: s.Seed,
-		Out: filepath.Join(s.Out, strategy.Name),
+		Workload: strategy.Name, Out: filepath.Join(s.Out, strategy.Name),
 		Script: &nemesis.Scenario{
 			Name: "compare-reads", About: "A follower is cut off. Strategy: " + strategy.About + ".",
 			Clients: workload.StrategyClientsPerServer * s.Servers,
@@ -131,11 +118,7 @@ func (s CompareSpec) plan(strategy workload.Strategy) (*plan, error) {
 				{Audit: nemesis.Names{nemesis.All}},
 			},
 		},
-	}.plan()
-	if err == nil {
-		p.Workload, p.scenario.Workload = strategy.Name, strategy.Name
 	}
-	return p, err
 }
 
 func (s CompareSpec) command(run *history.Run) string {

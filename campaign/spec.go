@@ -19,6 +19,7 @@ import (
 	"github.com/zkcheck/zkcheck/internal/backends"
 	"github.com/zkcheck/zkcheck/internal/yamlfile"
 	"github.com/zkcheck/zkcheck/nemesis"
+	"github.com/zkcheck/zkcheck/workload"
 )
 
 // What a run does unless told otherwise.
@@ -134,11 +135,12 @@ func (p *plan) settle() (err error) {
 	if p.Backend, err = yamlfile.Choose("backend", cmp.Or(p.Backend, backends.Auto), backends.Names()); err != nil {
 		return err
 	}
-	p.Workload, err = yamlfile.Choose("workload", cmp.Or(p.Workload, scenario.Workload, DefaultWorkload), nemesis.WorkloadNames())
+	definition, err := workload.Lookup(cmp.Or(p.Workload, scenario.Workload, DefaultWorkload))
 	if err != nil {
 		return err
 	}
-	p.Clients = cmp.Or(p.Clients, scenario.Clients, DefaultClients)
+	p.Workload = definition.Name
+	p.Clients = max(cmp.Or(p.Clients, scenario.Clients, DefaultClients), workload.LeastClients(p.Workload))
 	p.Rate = cmp.Or(p.Rate, scenario.Rate)
 	p.Seed = cmp.Or(p.Seed, scenario.Seed, NewSeed())
 	p.Servers = cmp.Or(p.Servers, scenario.Ensemble.Servers, DefaultServers)

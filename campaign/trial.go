@@ -53,7 +53,7 @@ func (p *plan) begin(ctx context.Context, printer *progress.Printer) (*trial, er
 
 func (t *trial) setUp(ctx context.Context) (err error) {
 	run := &history.Run{
-		Servers: t.plan.Servers, Observers: t.Observers, Workload: t.Workload, Clients: t.Clients, Faults: t.Faults,
+		Servers: t.Servers, Observers: t.Observers, Workload: t.Workload, Clients: t.Clients, Faults: t.Faults,
 		Scenario: t.scenario.Name, About: t.scenario.About, Issue: t.scenario.Issue, Seed: t.Seed, Zkcheck: Version(),
 		Control: t.scenario.Control() || t.schedule != nil && t.schedule.Control(),
 	}
@@ -74,7 +74,7 @@ func (t *trial) setUp(ctx context.Context) (err error) {
 	}
 	run.Command, run.Started = t.command(run.Backend, filepath.Join(t.dir, ScenarioFile)), time.Now()
 	t.Recorder = history.NewRecorder(t.file, history.Header{Fresh: true, Tests: t.tests(), Run: run})
-	t.Stage.Servers, t.Pool = cluster.Servers(), workload.NewPool(cluster, t.Recorder, options)
+	t.IDs, t.Pool = cluster.Servers(), workload.NewPool(cluster, t.Recorder, options)
 	if t.Ensemble != nil {
 		t.Ensemble.Watch(t.Recorder.Record)
 	} else {
@@ -93,7 +93,7 @@ func (t *trial) startEnsemble(ctx context.Context, run *history.Run) error {
 			return errors.Join(err, backend.Close())
 		}
 	}
-	t.Say(fmt.Sprintf("Starting %d servers of %s on the %s backend", t.plan.Servers+t.Observers, t.release, backend.Name()))
+	t.Say(fmt.Sprintf("Starting %d servers of %s on the %s backend", t.Servers+t.Observers, t.release, backend.Name()))
 	if t.Ensemble, err = ensemble.Start(ctx, backend, t.ensembleConfig(t.dir)); err != nil {
 		return err
 	}
@@ -133,7 +133,7 @@ func (t *trial) startWorkload(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	for _, id := range t.Stage.Servers {
+	for _, id := range t.IDs {
 		session, err := t.Pool.Open(ctx, workload.SessionOptions{Name: "probe", Server: id})
 		if err != nil {
 			return fmt.Errorf("server %d takes no more sessions: use fewer --clients, or raise maxClientCnxns: %w", id, err)

@@ -13,7 +13,7 @@ func injectIsolate(_ context.Context, f *fault) (healing, error) {
 
 // othersThan returns the far ends of some servers' links. For all servers, that is all again.
 func (f *fault) othersThan(ids []int) []int {
-	if others := without(f.Servers, ids); len(others) > 0 {
+	if others := without(f.IDs, ids); len(others) > 0 {
 		return others
 	}
 	return ids
@@ -29,7 +29,7 @@ func injectCut(_ context.Context, f *fault) (healing, error) {
 // injectPartition lets two servers talk only if they share a group. Groups may overlap, as
 // in a bridge or a ring.
 func injectPartition(_ context.Context, f *fault) (healing, error) {
-	return f.applyToLinks(slices.DeleteFunc(relay.OneWay(f.Servers, f.Servers), func(link relay.Link) bool {
+	return f.applyToLinks(slices.DeleteFunc(relay.OneWay(f.IDs, f.IDs), func(link relay.Link) bool {
 		return slices.ContainsFunc(f.groups, func(group []int) bool {
 			return slices.Contains(group, link.From) && slices.Contains(group, link.To)
 		})
@@ -38,9 +38,9 @@ func injectPartition(_ context.Context, f *fault) (healing, error) {
 
 func (f *fault) cutFromFirstGroup() []int {
 	if len(f.groups) == 0 {
-		return f.Servers
+		return f.IDs
 	}
-	return without(f.Servers, f.groups[0])
+	return without(f.IDs, f.groups[0])
 }
 
 // applyRule breaks the links from some servers to others and, unless the step is one-sided,

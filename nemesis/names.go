@@ -12,9 +12,9 @@ import (
 // bindRoles waits for the whole ensemble to form, and names its servers. Servers of one role
 // are dealt in order, so that the last name has the highest id.
 func (r *Runner) bindRoles(ctx context.Context, roles map[string]string) error {
-	return r.awaitFormed(ctx, r.Servers, func(leader int) {
+	return r.awaitFormed(ctx, r.IDs, func(leader int) {
 		voters := r.Ensemble.Voters()
-		free := map[string][]int{Leader: {leader}, Follower: without(voters, []int{leader}), Observer: without(r.Servers, voters)}
+		free := map[string][]int{Leader: {leader}, Follower: without(voters, []int{leader}), Observer: without(r.IDs, voters)}
 		for _, name := range sortedKeys(roles) {
 			role := roles[name]
 			r.names[name], free[role] = free[role][0], free[role][1:]
@@ -33,7 +33,7 @@ func (r *Runner) resolve(ctx context.Context, names Names) (ids []int, err error
 		case isBound:
 			ids = append(ids, bound)
 		case name == All:
-			ids = append(ids, r.Servers...)
+			ids = append(ids, r.IDs...)
 		case name != Sender && name != Receiver:
 			holders, err := r.holdersOf(ctx, name)
 			if err != nil {
@@ -50,13 +50,13 @@ func (r *Runner) holdersOf(ctx context.Context, role string) ([]int, error) {
 	var holders []int
 	switch statuses := r.Ensemble.Statuses(ctx); role {
 	case Leader:
-		if leader, ok := statuses.Leader(r.Servers); ok {
+		if leader, ok := statuses.Leader(r.IDs); ok {
 			holders = []int{leader}
 		}
 	case Follower, Followers:
 		holders = statuses.WithRole(history.Follower)
 	case Observer, Observers:
-		holders = without(r.Servers, r.Ensemble.Voters())
+		holders = without(r.IDs, r.Ensemble.Voters())
 	}
 	if len(holders) == 0 {
 		return nil, fmt.Errorf("no server is %q at this point", role)

@@ -27,8 +27,8 @@ type Stage struct {
 	// Ensemble is nil for servers that zkcheck does not control. Only the workload, sleep
 	// and audit steps work then.
 	Ensemble *ensemble.Ensemble
-	// Servers are the ids of all the servers.
-	Servers  []int
+	// IDs are those of all the servers.
+	IDs      []int
 	Pool     *workload.Pool
 	Recorder *history.Recorder
 	// Other is the release that "restart-as: other" means.
@@ -215,7 +215,7 @@ func (r *Runner) Salvage(ctx context.Context) error {
 // because its own sessions are transactions, and would change how a server catches up.
 func (r *Runner) audit(ctx context.Context, names Names) error {
 	healErr := r.heal(ctx, func(*fault) bool { return true })
-	servers := r.Servers
+	servers := r.IDs
 	if r.Ensemble != nil {
 		if r.awaitRecovery(ctx); r.broken != nil {
 			return fmt.Errorf("zkcheck could not heal the ensemble: %w", r.broken)
@@ -237,7 +237,7 @@ func (r *Runner) awaitRecovery(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, r.patience())
 	defer cancel()
 	// An ensemble that does not form is for the audit to record and the checker to judge.
-	_ = r.awaitFormed(ctx, r.Servers, func(int) {})
+	_ = r.awaitFormed(ctx, r.IDs, func(int) {})
 }
 
 // awaitFormed waits until members serve under one leader, restarting those that exit.

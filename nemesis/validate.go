@@ -78,8 +78,12 @@ func validate(s *Scenario, root *yaml.Node) error {
 	if math.IsNaN(s.Rate) || s.Rate < 0 {
 		return yamlfile.Errorf(yamlfile.Field(root, "rate"), "the rate cannot be negative")
 	}
-	if err := choose("workload", &s.Workload, WorkloadNames()); err != nil {
-		return yamlfile.Errorf(yamlfile.Field(root, "workload"), "%w", err)
+	if s.Workload != "" {
+		definition, err := workload.Lookup(s.Workload)
+		if err != nil {
+			return yamlfile.Errorf(yamlfile.Field(root, "workload"), "%w", err)
+		}
+		s.Workload = definition.Name
 	}
 	if s.Clients < 0 || s.Clients > MaxClients {
 		return yamlfile.Errorf(yamlfile.Field(root, "clients"), "clients must be from 1 to %d", MaxClients)

@@ -43,7 +43,7 @@ var conditions = map[string]condition{
 // subjects are the servers that a wait is about: all, unless it names some.
 func (r *Runner) subjects(ctx context.Context, step Step) ([]int, error) {
 	if len(step.Servers) == 0 {
-		return r.Servers, nil
+		return r.IDs, nil
 	}
 	return r.resolve(ctx, step.Servers)
 }

@@ -46,6 +46,12 @@ func Definitions() []Definition {
 	return definitions
 }
 
+// LeastClients is how many clients the named workload needs.
+func LeastClients(name string) int {
+	w, _ := lookup(name) // an unknown workload needs none
+	return w.least
+}
+
 // Lookup finds a workload, or a read strategy, by name.
 func Lookup(name string) (Definition, error) {
 	w, err := lookup(name)

@@ -43,7 +43,7 @@ func New(runner *nemesis.Runner, coverage *Coverage, seed int64) *Explorer {
 	x := &Explorer{runner: runner, coverage: coverage, random: rand.New(rand.NewPCG(uint64(seed), 3)), roles: map[string]string{}}
 	x.recoveries.byLearner = map[int]*recovery{}
 	runner.Ensemble.Network().Observe(x.recoveries.observe)
-	for i := range runner.Servers {
+	for i := range runner.IDs {
 		name := string(rune('A' + i))
 		x.servers, x.roles[name] = append(x.servers, name), nemesis.Follower
 	}
