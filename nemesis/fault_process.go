@@ -56,14 +56,16 @@ func injectPause(ctx context.Context, f *fault) (healing, error) {
 	if err := f.Ensemble.Pause(ctx, f.servers...); err != nil {
 		return resume, err
 	}
-	answers := slices.ContainsFunc(f.servers, func(id int) bool {
+	answers := func(id int) bool {
 		ctx, cancel := context.WithTimeout(ctx, pauseProof)
 		defer cancel()
 		return ensemble.AskStatus(ctx, f.Ensemble.ClientAddr(id)).Role != history.Down
-	})
-	if !answers {
-		f.confirm("srvr got no answer in " + pauseProof.String())
 	}
+	// The signal takes a moment to stop every thread, so the first question may still be answered.
+	if err := poll(ctx, func() bool { return !slices.ContainsFunc(f.servers, answers) }); err != nil {
+		return resume, err
+	}
+	f.confirm("srvr got no answer in " + pauseProof.String())
 	return resume, nil
 }
 

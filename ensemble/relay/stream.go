@@ -55,7 +55,8 @@ func (s *stream) run() {
 	if s.conn.channel == Election {
 		step = s.copyBytes
 	}
-	for step() == nil {
+	for open := true; open; {
+		open = step() == nil
 	}
 	// After a failed write the other direction may still have bytes to deliver, and will
 	// meet the dead socket itself.
