@@ -39,6 +39,8 @@ type builder struct {
 
 	lastTime     time.Duration
 	timeReversed Line
+	// failureDoubted keeps that warning to one.
+	failureDoubted bool
 }
 
 // noSession is the Session of an operation that has not named one yet.
@@ -114,8 +116,25 @@ func (b *builder) complete(e *Event, line Line) error {
 	if err := b.end(op, e); err != nil {
 		return err
 	}
-	if op.Outcome == Succeeded && op.Error == 0 && op.Version == NoVersion && op.Mzxid == 0 && b.sawNothing(op) {
-		op.Error, op.Value = NoNode, 0
+	return b.reconcile(op)
+}
+
+// reconcile holds an operation's error against its outcome, so that a client's slip in
+// recording is not taken for the servers' fault.
+func (b *builder) reconcile(op *Op) error {
+	isRead := op.F == Read || op.F == Exists || op.F == Children
+	switch {
+	case op.Outcome == Succeeded && op.Error == 0:
+		if op.Version == NoVersion && op.Mzxid == 0 && b.sawNothing(op) {
+			op.Error, op.Value = NoNode, 0
+		}
+	case op.Outcome == Succeeded && (!isRead || op.Error != NoNode):
+		return fmt.Errorf(`the %s is "ok", yet has an error (%s): end it with "fail", or with "info" if it may have taken effect`,
+			b.describe(op), op.Error)
+	case op.Outcome == Failed && (op.Error == ConnectionLoss || op.Error == Timeout) && !isRead && op.F != Sync && !b.failureDoubted:
+		b.failureDoubted = true
+		b.warn(`line %d: an update that ends in %s may still take effect, so it should be "info"; its "fail" was taken at its word`,
+			op.Return, op.Error)
 	}
 	return nil
 }

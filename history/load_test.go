@@ -118,6 +118,8 @@ func TestDamageIsRefusedWithItsLine(t *testing.T) {
 		{headerLine + strings.TrimSpace(writeLine) + okLine, "line 2: text follows"},
 		{headerLine + strings.Replace(writeLine, `"path":"/r",`, "", 1), `line 2: "path" is missing`},
 		{headerLine + strings.Replace(writeLine, `"f":"write",`, "", 1), `line 2: "f" is missing`},
+		{edit(`"version":1`, `"error":"no-node"`), `line 3: the write of "/r" (line 2) is "ok", yet has an error (no-node)`},
+		{headerLine + readLine + `{"type":"ok","process":0,"error":"ConnectionLoss"}`, "yet has an error (connection-loss)"},
 		{edit(`"ok"`, `"okay"`), `line 3: unknown type "okay"`},
 		{edit(`"write"`, `"append"`), `line 3: "f" must be one of create, read`},
 		{edit(`"write"`, `"read"`), "line 3: this completes a read"},
@@ -227,13 +229,28 @@ func TestWhatAReadSaw(t *testing.T) {
 		{exists, `"value":false`, NoNode},
 		{exists, `"value":true`, 0},
 		{readLine, `"error":"NoNodeException"`, NoNode},
-		{readLine, `"error":"SESSION_EXPIRED"`, SessionExpired},
-		{readLine, `"error":"bad luck"`, OtherError},
+		{readLine, `"error":-101`, NoNode},
+		{readLine, `"value":"7","error":"OK"`, 0},
 	} {
 		h := load(t, headerLine+c.before+`{"type":"ok","process":0,`+c.fields+"}", LoadOptions{})
 		if got := h.Ops[len(h.Ops)-1].Error; got != c.want {
 			t.Errorf("%s: got error %q, want %q", c.fields, got, c.want)
 		}
+	}
+}
+
+func TestSpellingsOfErrors(t *testing.T) {
+	for text, want := range map[string]Error{`"SESSION_EXPIRED"`: SessionExpired, `-103`: BadVersion, `"bad luck"`: OtherError} {
+		h := load(t, headerLine+writeLine+`{"type":"fail","process":0,"error":`+text+"}", LoadOptions{})
+		assertEqual(t, want, h.Ops[0].Error)
+	}
+}
+
+func TestWarnsOnceOfUpdatesThatFailByTimeout(t *testing.T) {
+	const failure = `{"type":"fail","process":0,"error":"timeout"}` + "\n"
+	h := load(t, headerLine+readLine+failure+strings.Repeat(strings.Replace(writeLine, `"time":1,`, "", 1)+failure, 2), LoadOptions{})
+	if len(h.Warnings) != 1 || !strings.HasPrefix(h.Warnings[0], "line 5: an update that ends in timeout") {
+		t.Errorf("got warnings %q", h.Warnings)
 	}
 }
 

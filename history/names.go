@@ -68,10 +68,20 @@ func parseType(name string) Type {
 // parseFunc returns zero for a name that it does not know.
 func parseFunc(name string) Func { return Func(max(indexFold(funcNames, name), 0)) }
 
-// parseError also takes the spellings of other clients: NoNode, NONODE, NoNodeException.
+// errorCodes are ZooKeeper's own numbers for errors, and the ways in which clients say "none".
+var errorCodes = map[string]Error{
+	"0": 0, "ok": 0, "none": 0, "false": 0,
+	"-4": ConnectionLoss, "-7": Timeout, "-101": NoNode, "-103": BadVersion, "-108": NoChildrenForEphemerals,
+	"-110": NodeExists, "-111": NotEmpty, "-112": SessionExpired, "-118": SessionMoved,
+}
+
+// parseError also takes the spellings of other clients: NoNode, NONODE, NoNodeException, -101.
 func parseError(name string) Error {
 	if i := slices.Index(errorNames, name); i >= 0 {
 		return Error(i)
+	}
+	if code, ok := errorCodes[strings.ToLower(name)]; ok {
+		return code
 	}
 	name = strings.TrimSuffix(strings.TrimSuffix(lowerLetters(name), "exception"), "error")
 	for code := NoNode; code < OtherError; code++ {
