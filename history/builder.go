@@ -277,6 +277,11 @@ func (b *builder) end(op *Op, e *Event) error {
 	if created != "" {
 		b.detail(op).Created = b.h.Paths.intern(created)
 	}
+	for _, name := range e.Children {
+		if name == "" || strings.IndexByte(name, '/') >= 0 {
+			return fmt.Errorf(`"children" must hold names, not %s`, excerpt(name))
+		}
+	}
 	if len(e.Children) > 0 {
 		b.detail(op).Children = b.listing(path, e.Children)
 	}

@@ -120,6 +120,7 @@ func TestDamageIsRefusedWithItsLine(t *testing.T) {
 		{headerLine + strings.Replace(writeLine, `"f":"write",`, "", 1), `line 2: "f" is missing`},
 		{edit(`"version":1`, `"error":"no-node"`), `line 3: the write of "/r" (line 2) is "ok", yet has an error (no-node)`},
 		{headerLine + readLine + `{"type":"ok","process":0,"error":"ConnectionLoss"}`, "yet has an error (connection-loss)"},
+		{edit(`"version":1`, `"children":["a","/r/b"]`), `line 3: "children" must hold names, not "/r/b"`},
 		{edit(`"ok"`, `"okay"`), `line 3: unknown type "okay"`},
 		{edit(`"write"`, `"append"`), `line 3: "f" must be one of create, read`},
 		{edit(`"write"`, `"read"`), "line 3: this completes a read"},
