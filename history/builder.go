@@ -64,7 +64,7 @@ func (b *builder) add(e *Event, line Line) error {
 	case e.Type == "":
 		return errors.New(`"type" is missing`)
 	case e.Type.isKnown():
-		b.note(e, line)
+		return b.note(e, line)
 	}
 	return nil
 }
@@ -329,7 +329,7 @@ func (b *builder) detail(op *Op) *Detail {
 	return &b.h.Details[op.Detail]
 }
 
-func (b *builder) note(e *Event, line Line) {
+func (b *builder) note(e *Event, line Line) error {
 	note := extend(&b.h.Notes, b.progress)
 	*note = Note{Event: *e, Line: line}
 	note.Ops, note.Children, note.Servers = nil, nil, slices.Clone(e.Servers)
@@ -340,6 +340,12 @@ func (b *builder) note(e *Event, line Line) {
 			*text = b.words.String(b.words.intern(*text))
 		}
 	}
+	if e.Type == WatchNote {
+		if note.Event.Event = parseWatchEvent(e.Event); note.Event.Event == "" || e.Path == "" {
+			return errors.New(`a watch event needs a "path", and an "event" of created, deleted, changed or children`)
+		}
+	}
+	return nil
 }
 
 func (b *builder) describe(op *Op) string {

@@ -255,6 +255,16 @@ func TestWarnsOnceOfUpdatesThatFailByTimeout(t *testing.T) {
 	}
 }
 
+func TestSpellingsOfWatchEvents(t *testing.T) {
+	line := func(event string) string { return headerLine + `{"type":"watch","path":"/r","event":"` + event + `"}` }
+	for text, want := range map[string]string{
+		"NodeDataChanged": NodeChanged, "EventNodeChildrenChanged": ChildrenChanged, "CHILD": ChildrenChanged, "Deleted": NodeDeleted,
+	} {
+		assertEqual(t, want, load(t, line(text), LoadOptions{}).Notes[0].Event.Event)
+	}
+	assertRefused(t, line("None"), LoadOptions{}, "line 2: a watch event needs")
+}
+
 func TestSessions(t *testing.T) {
 	h, err := FromEvents(Header{}, []Event{
 		{Type: Invoke, Process: 1, F: Sync},

@@ -92,6 +92,20 @@ func parseError(name string) Error {
 	return OtherError
 }
 
+var watchEvents = map[string]string{
+	NodeCreated: NodeCreated, NodeDeleted: NodeDeleted, NodeChanged: NodeChanged, ChildrenChanged: ChildrenChanged,
+	"datachanged": NodeChanged, "childrenchanged": ChildrenChanged, "child": ChildrenChanged,
+}
+
+// parseWatchEvent also takes the spellings of other clients: NodeDataChanged, EventNodeDeleted,
+// CHILD. It returns "" for a name that it does not know.
+func parseWatchEvent(name string) string {
+	if event, ok := watchEvents[name]; ok {
+		return event
+	}
+	return watchEvents[strings.TrimPrefix(strings.TrimPrefix(lowerLetters(name), "event"), "node")]
+}
+
 func lowerLetters(s string) string {
 	return strings.Map(func(r rune) rune {
 		if !unicode.IsLetter(r) {
