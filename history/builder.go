@@ -141,8 +141,18 @@ func (b *builder) reconcile(op *Op) error {
 
 // sawNothing recognises how clients that give no error tell of a missing node.
 func (b *builder) sawNothing(op *Op) bool {
-	return op.F == Read && op.Value == 0 && !b.valueless[op.Path] ||
+	return op.F == Read && op.Value == 0 && !b.mayBeValueless(op.Path) ||
 		op.F == Exists && b.h.Values.String(op.Value) == "false"
+}
+
+// mayBeValueless allows for a sequential create, which names only the start of its path.
+func (b *builder) mayBeValueless(path Symbol) bool {
+	name := b.h.Paths.String(path)
+	if b.valueless[path] || len(name) <= SuffixLength {
+		return b.valueless[path]
+	}
+	prefix, named := b.h.Paths.Lookup(name[:len(name)-SuffixLength])
+	return named && b.valueless[prefix]
 }
 
 // place takes who made a call and where, from either of its lines.

@@ -41,6 +41,9 @@ type Symbol uint32
 // NoVersion stands for a version or expectation that was not given.
 const NoVersion int32 = -1
 
+// SuffixLength is the number of digits that ZooKeeper appends to a sequential node's name.
+const SuffixLength = 10
+
 // Outcome is how an operation ended.
 type Outcome uint8
 

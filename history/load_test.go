@@ -227,6 +227,7 @@ func TestWhatAReadSaw(t *testing.T) {
 		{readLine, `"value":""`, 0},
 		{readLine, `"version":0`, 0},
 		{nullWrite + readLine, `"value":null`, 0},
+		{`{"type":"invoke","process":1,"f":"create","path":"/r","sequential":true}` + "\n" + strings.Replace(readLine, "/r", "/r0000000007", 1), `"value":null`, 0},
 		{exists, `"value":false`, NoNode},
 		{exists, `"value":true`, 0},
 		{readLine, `"error":"NoNodeException"`, NoNode},
