@@ -86,6 +86,9 @@ func newChronicle(notes []history.Note) *chronicle {
 				c.refusals = append(c.refusals, e)
 			}
 		case history.StepNote:
+			if e.Event == history.Warned {
+				continue // the banner has it
+			}
 			s := step{e.Time, len(c.steps) + 1, e.Detail, e.Event == history.Unreached}
 			if s.unreached && len(c.steps) > 0 {
 				s.number--

@@ -75,3 +75,13 @@ func TestTreesMarkTheOddServerOut(t *testing.T) {
 		t.Errorf("got %v", row)
 	}
 }
+
+func TestAWarningIsNoStep(t *testing.T) {
+	var notes []history.Note
+	for _, event := range []string{history.Started, history.Warned, history.Unreached} {
+		notes = append(notes, history.Note{Event: history.Event{Type: history.StepNote, Event: event}})
+	}
+	if steps := newChronicle(notes).steps; len(steps) != 2 || steps[1].number != 1 {
+		t.Errorf("got steps %+v", steps)
+	}
+}
