@@ -59,7 +59,7 @@ func (r *runReport) junit(w io.Writer) error {
 		outcome := &junitMessage{Message: printable(join(": ", statusCell(g).Text, g.Reason))}
 		switch {
 		case g.Status == checker.Violated && counts(g):
-			outcome.Message, outcome.Text = count(g.Violations, "violation"), r.stories(g.Name)
+			outcome.Message, outcome.Text = printable(join(": ", count(g.Violations, "violation"), g.Reason)), r.stories(g.Name)
 			c.Failure = outcome
 			suite.Failures++
 		case g.Status == checker.Violated:

@@ -138,3 +138,12 @@ func TestOneUnwritableFileCostsNoOther(t *testing.T) {
 	}
 	wantText(t, readFile(t, dir, PageFile), "</html>")
 }
+
+func TestImpliedFailureSaysWhy(t *testing.T) {
+	const reason = "it implies monotonic-reads, which was violated"
+	r := &checker.Result{Verdict: checker.Fail, Guarantees: []checker.GuaranteeResult{
+		{Name: checker.SequentialConsistency, Promised: true, Status: checker.Violated, Violations: 1, Reason: reason}}}
+	dir := t.TempDir()
+	must(t, WriteRun(dir, &history.History{}, r))
+	wantText(t, readFile(t, dir, JUnitFile), reason)
+}
