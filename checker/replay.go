@@ -32,6 +32,8 @@ type treeNode struct {
 	// The children that exist form a doubly linked list.
 	firstChild, previous, next history.Symbol
 	listedBy                   int32
+	// updated says that a recorded update has been applied to the node.
+	updated bool
 }
 
 func newReplay(m *model) *replay {
@@ -144,7 +146,7 @@ func (r *replay) push(s state) {
 	t, old := &r.tree[path], r.current(path)
 	existed := old.is(present)
 	old.next, old.flags = index, old.flags&^undetermined
-	r.states = append(r.states, s)
+	r.states, t.updated = append(r.states, s), t.updated || s.by != none
 	if s.owner != none {
 		r.markEphemeral(path)
 	}

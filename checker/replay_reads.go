@@ -66,7 +66,7 @@ func (r *replay) needContent(read *history.Op) bool {
 		if group := r.open.withValueOf(read); len(group) > 0 {
 			return r.landValue(read, group)
 		}
-		if !r.mayBeUnrecorded(read) {
+		if !r.mayBeFromBefore(read) {
 			return false
 		}
 	}
@@ -89,7 +89,7 @@ func (r *replay) adopt(read *history.Op) bool {
 	}
 	if read.F == history.Read && !s.is(valueKnown) {
 		group := r.open.withValueOf(read)
-		if len(group) == 0 && !r.mayBeUnrecorded(read) || len(group) == 1 && !r.identify(group[0]) {
+		if len(group) == 0 && !r.mayBeFromBefore(read) || len(group) == 1 && !r.identify(group[0]) {
 			return false
 		}
 		s.value, s.flags = r.valueOf(read), s.flags|valueKnown
@@ -107,6 +107,11 @@ func (r *replay) identify(u *openUpdate) bool {
 	}
 	u.identified = true
 	return true
+}
+
+// mayBeFromBefore reports whether what a Read returned can be older than its node's first recorded update.
+func (r *replay) mayBeFromBefore(read *history.Op) bool {
+	return !r.tree[read.Path].updated && r.mayBeUnrecorded(read)
 }
 
 // mayBeUnrecorded reports whether what a Read returned can come from outside the history.

@@ -44,6 +44,8 @@ func (t teller) standsAlone(extra []int32) bool {
 	for _, s := range l.symptoms {
 		switch {
 		case s.harmless:
+		case s.kind == unwrittenValue && t.Kind != unwrittenValue:
+			return false // the write that was read is left out
 		case s.guarantee == t.Guarantee || slices.Contains(s.alsoBreaks, t.Guarantee):
 			shown = true
 		case s.guarantee.promised() && !t.Guarantee.promised():

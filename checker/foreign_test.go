@@ -1,0 +1,35 @@
+package checker_test
+
+import (
+	"testing"
+
+	"github.com/zkcheck/zkcheck/checker"
+	"github.com/zkcheck/zkcheck/history"
+)
+
+// Other clients write the shortest header, so nothing here is known to have begun absent.
+func TestOtherClientsHistories(t *testing.T) {
+	for _, c := range []struct {
+		name   string
+		of     checker.Guarantee
+		want   checker.Status
+		script string
+	}{
+		{"a higher version is no excuse for a value that nobody wrote", checker.SequentialConsistency, checker.Violated, twoWrites + `
+			B read /r junk zxid=4 version=2`},
+		{"values come before the first recorded write", checker.SequentialConsistency, checker.Held, `
+			A write /r R3 zxid=5 version=2
+			B read /r R1 zxid=2 version=0
+			B read /r R2 zxid=3 version=1`},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			r := checkEvents(t, history.Header{}, script(t, c.script))
+			if row := rowOf(r, c.of); row.Status != c.want || (r.Verdict == checker.Fail) != (c.want == checker.Violated) {
+				t.Errorf("verdict %s, %+v, findings %q", r.Verdict, row, stories(r))
+			}
+			if err := checkWitnesses(t, shape{}, r); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+}
