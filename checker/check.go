@@ -51,7 +51,9 @@ func countHints(h *history.History) (hinted, unhinted int) {
 		switch op := &h.Ops[i]; {
 		case !isRead(op) && !isOrdered(op):
 		case op.Zxid != 0:
-			hinted++
+			if hinted++; op.F == history.CAS {
+				unhinted++ // the replay takes it for a plain write, and leaves its condition to the values
+			}
 		case op.F != history.Close && (op.F != history.Multi || op.Outcome != history.Failed):
 			unhinted++
 		}

@@ -21,6 +21,14 @@ func TestOtherClientsHistories(t *testing.T) {
 			A write /r R3 zxid=5 version=2
 			B read /r R1 zxid=2 version=0
 			B read /r R2 zxid=3 version=1`},
+		{"two compare-and-sets from one value", checker.LinearizableWrites, checker.Violated, `
+			A create /r R1 zxid=2
+			A cas /r R2 from=R1 zxid=3
+			B cas /r R3 from=R1 zxid=4`},
+		{"a chain of compare-and-sets", checker.LinearizableWrites, checker.Held, `
+			A create /r R1 zxid=2
+			A cas /r R2 from=R1 zxid=3
+			B cas /r R3 from=R2 zxid=4`},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			r := checkEvents(t, history.Header{}, script(t, c.script))
