@@ -29,6 +29,11 @@ func TestOtherClientsHistories(t *testing.T) {
 			A create /r R1 zxid=2
 			A cas /r R2 from=R1 zxid=3
 			B cas /r R3 from=R2 zxid=4`},
+		{"no data reads as empty data", checker.SequentialConsistency, checker.Held, `
+			A create /r
+			A read /r value=""
+			A create /s value=""
+			A read /s version=0`},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			r := checkEvents(t, history.Header{}, script(t, c.script))

@@ -17,6 +17,8 @@ type registers struct {
 	children map[history.Symbol][]history.Symbol
 	// unjudged names a kind of operation that values say too little about, if there is one.
 	unjudged string
+	// empty is the value "", which ZooKeeper's clients do not all tell from no value.
+	empty history.Symbol
 }
 
 // pathUse is what the whole history does with a path.
@@ -41,6 +43,9 @@ func newRegisters(h *history.History, fresh bool) *registers {
 			r.Starts[i] = register.Unwritten
 		}
 		r.paths[i] = pathUse{firstCreate: history.Never, created: history.Never}
+	}
+	if !h.Jepsen {
+		r.empty, _ = h.Values.Lookup("")
 	}
 	r.survey()
 	r.Ops = make([]register.Op, 0, len(h.Ops))
@@ -282,6 +287,12 @@ func (r *registers) add(step register.Op, kind register.Kind) {
 	// Clients of a plain register write it without a create, and read nothing before that.
 	if kind == register.Absent && (r.h.Jepsen || !r.Complete && use.written && !use.deleted && use.firstCreate == history.Never) {
 		kind, step.Value, step.Version = register.Value, 0, register.None
+	}
+	if step.Value == r.empty {
+		step.Value = 0
+	}
+	if kind == register.Swap && step.Arg == int32(r.empty) {
+		step.Arg = 0
 	}
 	step.Kind = kind
 	r.Ops = append(r.Ops, step)
