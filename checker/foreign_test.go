@@ -34,6 +34,14 @@ func TestOtherClientsHistories(t *testing.T) {
 			A read /r value=""
 			A create /s value=""
 			A read /s version=0`},
+		{"half of an unanswered multi, without mzxids", checker.AtomicMulti, checker.Violated, pair + `
+			A multi ? | write /x X2 | write /y Y2
+			B read /x X2 zxid=3 version=1
+			B read /y Y1 zxid=3 version=0`},
+		{"all of an unanswered multi, without mzxids", checker.AtomicMulti, checker.Held, pair + `
+			A multi ? | write /x X2 | write /y Y2
+			B read /x X2 zxid=3 version=1
+			B read /y Y2 zxid=3 version=1`},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			r := checkEvents(t, history.Header{}, script(t, c.script))

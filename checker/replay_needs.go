@@ -78,9 +78,14 @@ func (r *replay) land(u *openUpdate, path history.Symbol) {
 		}
 		old := r.current(other)
 		key := openKey{other, openCreate, 0}
-		if parts[j].F == history.Delete && old.is(present) && r.returnedBefore(old.by, r.h.Ops[u.op].Call) {
+		untouched, n := old.is(present) && r.returnedBefore(old.by, r.h.Ops[u.op].Call), &r.nodes[other]
+		switch {
+		case parts[j].F == history.Delete && untouched:
 			key.kind = openDelete
-		} else if parts[j].F != history.Create || r.tree[other].lastPresent != none {
+		case parts[j].F == history.Write && untouched && old.owner == none &&
+			r.open.writes[other] == 1 && min(n.openCreateSince, n.openDeleteSince) == history.Never:
+			key.kind, key.detail = openWrite, parts[j].Expect
+		case parts[j].F != history.Create || r.tree[other].lastPresent != none:
 			continue
 		}
 		if group := r.open.available(key, r.horizon); len(group) == 1 && group[0].op == u.op {
