@@ -42,6 +42,19 @@ func TestOtherClientsHistories(t *testing.T) {
 			A multi ? | write /x X2 | write /y Y2
 			B read /x X2 zxid=3 version=1
 			B read /y Y2 zxid=3 version=1`},
+		{"an audit without a barrier", checker.Durability, checker.Untested, `
+			A create /r R1
+			B read /r !no-node audit=1`},
+		{"an audit behind a barrier", checker.Durability, checker.Held, `
+			A create /r R1
+			B write /r X expect=9 !bad-version audit=1
+			B read /r R1 audit=1`},
+		{"an audit of one server", checker.Convergence, checker.Untested, `
+			A create /r R1
+			B write /r X expect=9 !bad-version audit=1
+			B read /r R1 audit=1`},
+		{"an audit that tells no outcome", checker.Recovery, checker.Untested, twoWrites + `
+			- audit begun audit=1`},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			r := checkEvents(t, history.Header{}, script(t, c.script))

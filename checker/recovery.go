@@ -7,7 +7,7 @@ func checkRecovery(h *history.History, l *ledger) {
 	var servers []int
 	checked := 0
 	for i := range h.Notes {
-		if n := &h.Notes[i].Event; n.Type == history.AuditNote {
+		if n := &h.Notes[i].Event; n.Type == history.AuditNote && (n.Event == history.Served || n.Event == history.Unserved) {
 			if checked++; n.Event == history.Unserved {
 				found, servers = append(found, instance{op: none, a: int32(i)}), append(servers, n.Server)
 			}

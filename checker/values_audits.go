@@ -16,24 +16,30 @@ func (c *valueCheck) judgeAudits(sequential bool) {
 		f     history.Func
 	}
 	answers := map[question]*history.Op{}
-	reads, alike := 0, true
+	barriers := map[int32]*history.Op{} // by session
+	cases, alike := map[Guarantee]int{}, true
 	for i := range c.h.Ops {
 		op := &c.h.Ops[i]
+		if op.Audit != 0 && isOrdered(op) && barriers[op.Session] == nil {
+			barriers[op.Session] = op
+		}
 		if op.Audit == 0 || op.Zxid != 0 || !isRead(op) {
 			continue
 		}
-		reads++
+		if barrier := barriers[op.Session]; barrier != nil && barrier.Return < op.Call {
+			cases[Durability]++
+		}
 		q := question{op.Audit, op.Path, op.F}
 		if other, asked := answers[q]; asked {
+			if op.Server != other.Server {
+				cases[Convergence]++
+			}
 			alike = alike && op.Value == other.Value && op.Version == other.Version && op.Error == other.Error &&
 				slices.Equal(c.sortedChildren(op), c.sortedChildren(other))
 		}
 		answers[q] = op
 	}
-	if reads == 0 {
-		return
-	}
-	for _, g := range []Guarantee{Durability, Convergence} {
+	for g, reads := range cases {
 		switch c.ledger.checked(g, reads); {
 		case !sequential:
 			c.ledger.undecided(g, "without zxids it is known only where sequential-consistency holds")
