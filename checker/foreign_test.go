@@ -67,3 +67,20 @@ func TestOtherClientsHistories(t *testing.T) {
 		})
 	}
 }
+
+func TestWatchEventFindsItsSessionByItsProcess(t *testing.T) {
+	for _, inNotes := range []bool{true, false} {
+		events := script(t, watchedPair+`
+			A write /x X2 zxid=3
+			B watch /x changed
+			B read /x X2 zxid=3`)
+		for i := range events {
+			if (events[i].Type == history.WatchNote) != inNotes {
+				events[i].Session = 0
+			}
+		}
+		if r := checkEvents(t, history.Header{}, events); rowOf(r, checker.Watches).Status != checker.Held {
+			t.Errorf("sessions named in notes=%t: %q", inNotes, stories(r))
+		}
+	}
+}

@@ -59,7 +59,9 @@ func (d *dueWatches) Pop() any {
 type watchCheck struct {
 	*model
 	watchers []*watcher // by session
-	checked  int
+	// byProcess is the session in which each process last set a watch.
+	byProcess map[int32]int32
+	checked   int
 	// overtaken are the watches that had not fired when their change was seen.
 	overtaken                               []*watch
 	unrequested, uncaused, mistyped, jumped []instance
@@ -70,7 +72,7 @@ func checkWatches(m *model, l *ledger) {
 		!hasNote(m.h, history.WatchNote) {
 		return
 	}
-	c := &watchCheck{model: m, watchers: make([]*watcher, len(m.sessions))}
+	c := &watchCheck{model: m, watchers: make([]*watcher, len(m.sessions)), byProcess: map[int32]int32{}}
 	sessions := map[history.Session]int32{}
 	for i, s := range m.h.Sessions {
 		sessions[sessionKey(s)] = int32(i)
@@ -90,6 +92,10 @@ func checkWatches(m *model, l *ledger) {
 				continue
 			}
 			session, ok := sessions[sessionOf(n)]
+			// A client may name the session in its notes alone, or in its operations alone.
+			if own, known := c.byProcess[int32(n.Process)]; known && (n.Session == 0 || m.h.Sessions[own].ID == 0) {
+				session, ok = own, true
+			}
 			switch {
 			case n.Type == history.WatchNote && (!ok || c.watchers[session] == nil):
 				c.unrequested = append(c.unrequested, instance{op: none, a: i, b: none})
@@ -115,6 +121,7 @@ func hasNote(h *history.History, t history.Type) bool {
 // arm registers the watch of a read that showed the state seen, or none if that is in doubt.
 func (c *watchCheck) arm(read, seen int32) {
 	op := &c.h.Ops[read]
+	c.byProcess[op.Process] = op.Session
 	s := c.watchers[op.Session]
 	if s == nil {
 		s = &watcher{armed: map[watchKey]*watch{}, fired: map[watchKey]*watch{}, server: op.Server}
