@@ -103,10 +103,17 @@ func reasonsToDoubt(h *history.History, r *Result, counts func(Guarantee) bool) 
 	for _, name := range unconfirmedFaults(h) {
 		reasons = append(reasons, cmp.Or(name, "a fault")+" was started, but never confirmed to have taken effect")
 	}
+	var tests []Guarantee
+	for _, name := range h.Header.Tests {
+		g, err := ParseGuarantee(name)
+		if tests = append(tests, g); err != nil {
+			reasons = append(reasons, `the header's "tests" has an `+err.Error())
+		}
+	}
 	tested := false
 	for _, g := range r.Guarantees {
 		tested = tested || g.Status != Untested
-		meant := g.Required || slices.Contains(h.Header.Tests, string(g.Name))
+		meant := g.Required || slices.Contains(tests, g.Name)
 		switch {
 		case !counts(g.Name):
 		case g.Status == Unknown:

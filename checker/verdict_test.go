@@ -21,6 +21,8 @@ func TestVerdicts(t *testing.T) {
 		{name: "it is required", script: stale, require: []checker.Guarantee{checker.Linearizability}, want: checker.Fail},
 		{name: "a required one is untested", script: stale, require: []checker.Guarantee{checker.SyncReads}, want: checker.Inconclusive, reason: "sync-reads"},
 		{name: "one meant to be tested is not", script: stale, tests: []string{"watches"}, want: checker.Inconclusive, reason: "watches"},
+		{name: "it is named in capitals", script: stale, tests: []string{"Watches"}, want: checker.Inconclusive, reason: "watches was meant"},
+		{name: "it is misspelt", script: stale, tests: []string{"wotches"}, want: checker.Inconclusive, reason: "wotches"},
 		{name: "nothing completed", script: "A create /r R1 ?", want: checker.Inconclusive, reason: "no completed operation"},
 		{name: "nothing was answered", script: "A create /r R1 !not-sent", want: checker.Inconclusive, reason: "nothing in the history"},
 		{name: "a step was not reached", script: stale + "\n- step unreached detail=heal", want: checker.Inconclusive, reason: "heal"},
