@@ -222,8 +222,12 @@ func (r *replay) update(part *history.Op) {
 // prepare brings about what a successful update needs, or returns the path that cannot oblige.
 func (r *replay) prepare(part *history.Op, path history.Symbol) history.Symbol {
 	if part.F == history.Create {
-		if parent := r.nodes[path].parent; parent != 0 && !r.needPresent(parent) {
+		parent := r.nodes[path].parent
+		if parent != 0 && !r.needPresent(parent) {
 			return parent
+		}
+		if r.current(parent).owner >= 0 && r.nodes[parent].openCreateSince > r.horizon {
+			return parent // an ephemeral node has no children
 		}
 		if !r.needAbsent(path) {
 			return path

@@ -65,6 +65,9 @@ var violationCases = []struct {
 		B read /r R1 zxid=3`},
 	{checker.SequentialConsistency, "zxid-contradicted", twoWrites + `
 		B read /r R2 zxid=3 version=1 mzxid=2`},
+	{checker.LinearizableWrites, "impossible-update", `
+		A create /e E +ephemeral zxid=2
+		B create /e/child C zxid=3`},
 	{checker.SequentialConsistency, "unwritten-value", twoWrites + `
 		B read /r R9 zxid=3`},
 	{checker.SequentialConsistency, "failed-write-seen", twoWrites + `
