@@ -84,3 +84,16 @@ func TestWatchEventFindsItsSessionByItsProcess(t *testing.T) {
 		}
 	}
 }
+
+func TestProcessGoesOnAfterACloseWithoutAZxid(t *testing.T) {
+	events := script(t, `
+		A create /e E +ephemeral zxid=2
+		A close
+		A read /e !no-node zxid=3`)
+	for i := range events {
+		events[i].Session = 0
+	}
+	if r := checkEvents(t, history.Header{}, events); r.Verdict != checker.Pass {
+		t.Errorf("%s: %q", r.Verdict, stories(r))
+	}
+}

@@ -104,6 +104,8 @@ type stray struct {
 type sessionFacts struct {
 	// lastReply is the reply with the highest zxid: the session was alive until there.
 	lastReply int32
+	// closed says that it may have ended, at no known zxid, and its process gone on in another.
+	closed bool
 	// barrier is the update that opened an audit, and floor the highest zxid seen before it.
 	barrier int32
 	floor   history.Zxid
@@ -198,12 +200,13 @@ func (m *model) surveySessions() {
 		s := &m.sessions[op.Session]
 		switch {
 		case t.kind() == called:
+			s.closed = s.closed || op.F == history.Close && op.Zxid == 0 && op.Outcome != history.Failed && m.h.Sessions[op.Session].ID == 0
 			if op.Audit != 0 && s.barrier == none && isOrdered(op) {
 				s.barrier, s.floor = t.index(), floor
 			}
 		case isOrdered(op) || isRead(op):
 			floor = max(floor, op.Zxid)
-			if op.F != history.Close && (s.lastReply == none || op.Zxid > m.h.Ops[s.lastReply].Zxid) {
+			if op.F != history.Close && !s.closed && (s.lastReply == none || op.Zxid > m.h.Ops[s.lastReply].Zxid) {
 				s.lastReply = t.index()
 			}
 		}
