@@ -158,7 +158,7 @@ func (m *model) buildNodes() {
 	parents := map[string]history.Symbol{}
 	for p := 1; p < named; p++ {
 		path := m.h.Paths.String(history.Symbol(p))
-		m.nodes[p].system = path == "/zookeeper" || strings.HasPrefix(path, "/zookeeper/")
+		m.nodes[p].system = isSystemPath(path)
 		if path == "/" {
 			continue
 		}

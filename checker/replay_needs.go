@@ -190,9 +190,6 @@ func (r *replay) needOtherVersion(path history.Symbol, version int32) bool {
 	return true
 }
 
-// suffixLength is the number of digits that ZooKeeper appends to a sequential node's name.
-const suffixLength = 10
-
 func (m *model) looksSequential(path history.Symbol) bool {
 	if int(path) >= m.h.Paths.Len() {
 		return false
@@ -202,10 +199,10 @@ func (m *model) looksSequential(path history.Symbol) bool {
 }
 
 func suffixNumber(path string) (n int64, ok bool) {
-	if len(path) < suffixLength {
+	if len(path) < history.SuffixLength {
 		return 0, false
 	}
-	for _, digit := range path[len(path)-suffixLength:] {
+	for _, digit := range path[len(path)-history.SuffixLength:] {
 		if digit < '0' || digit > '9' {
 			return 0, false
 		}

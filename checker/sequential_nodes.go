@@ -19,7 +19,7 @@ func checkSequentialNodes(m *model, l *ledger) {
 		checked++
 		path := m.h.Paths.String(s.path)
 		number, ok := suffixNumber(path)
-		if !ok || !m.askedFor(s.by, path[:len(path)-suffixLength]) {
+		if !ok || !m.askedFor(s.by, path[:len(path)-history.SuffixLength]) {
 			misnamed = append(misnamed, instance{op: s.by, a: i})
 			continue
 		}

@@ -118,14 +118,13 @@ func (r *registers) surveyCreate(op *history.Op, sequences []history.Symbol) []h
 
 // surveyTree finds the paths that a sequential create may have made, and each listed node's children.
 func (r *registers) surveyTree(sequences []history.Symbol) {
-	const suffixLength = 10
 	prefixes := map[string]bool{}
 	for _, prefix := range sequences {
 		prefixes[r.h.Paths.String(prefix)] = true
 	}
 	for i := 1; i < len(r.paths); i++ {
 		name := r.h.Paths.String(history.Symbol(i))
-		if len(name) > suffixLength && prefixes[name[:len(name)-suffixLength]] {
+		if len(name) > history.SuffixLength && prefixes[name[:len(name)-history.SuffixLength]] {
 			r.paths[i].opaque = true
 		}
 		parent := r.parent(history.Symbol(i))
