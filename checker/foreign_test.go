@@ -97,3 +97,13 @@ func TestProcessGoesOnAfterACloseWithoutAZxid(t *testing.T) {
 		t.Errorf("%s: %q", r.Verdict, stories(r))
 	}
 }
+
+func TestWitnessHoldsTheWritesThatItReads(t *testing.T) {
+	r := checkEvents(t, history.Header{}, script(t, twoWrites+`
+		A write /r R3 zxid=4 version=2
+		B read /r R3 zxid=4 version=2
+		B read /r R1 zxid=2 version=0`))
+	if alone := checkEvents(t, history.Header{}, r.Findings[0].Witness); len(alone.Findings) != 1 || alone.Findings[0].Kind != "session-went-back" {
+		t.Errorf("alone, the witness shows %q", stories(alone))
+	}
+}

@@ -2,8 +2,6 @@ package checker
 
 import "github.com/zkcheck/zkcheck/history"
 
-const unwrittenValue = "unwritten-value"
-
 // checkSequentialConsistency holds each read against the state at its own zxid. That zxids
 // follow real time and each session's order is the business of the weaker guarantees.
 func checkSequentialConsistency(m *model, l *ledger) {
@@ -42,7 +40,7 @@ func checkSequentialConsistency(m *model, l *ledger) {
 	}
 	report("failed-write-seen", "A read returned the value of a write that had failed", failed)
 	report("future-read", "A read returned a value before its write began", future)
-	report(unwrittenValue, "A read returned a value that nobody wrote there", unwritten)
+	report("unwritten-value", "A read returned a value that nobody wrote there", unwritten)
 	report("zxid-contradicted", "A read does not show the state at its own zxid", contradicted)
 }
 

@@ -97,7 +97,7 @@ func (c *valueCheck) reportReordered(g Guarantee, h *register.History, found []r
 func (c *valueCheck) reportFlaws(g Guarantee, h *register.History, wanted func(register.Flaw) bool) {
 	flaws := h.Flaws()
 	for kind, words := range [...]struct{ kind, title, conclusion string }{
-		register.Phantom:      {unwrittenValue, "An operation saw what no update had made", "No update in the history can have made what %s saw."},
+		register.Phantom:      {"unwritten-value", "An operation saw what no update had made", "No update in the history can have made what %s saw."},
 		register.VersionClash: {"version-clash", "Replies disagree on which write made which version", "The version that %s got does not fit: each write makes the next version, and no other."},
 	} {
 		var instances []instance

@@ -13,6 +13,7 @@ const mostContext = 128
 // nearly always enough. If not, it adds others that touched the same nodes, and then
 // drops each of those that it can.
 func (t teller) makeSelfContained() {
+	t.addWritesRead()
 	if t.Allowed && t.Guarantee.promised() || t.standsAlone(nil) {
 		return
 	}
@@ -32,6 +33,25 @@ func (t teller) makeSelfContained() {
 	t.Fresh = wasFresh
 }
 
+// addWritesRead adds each write that the witness reads after an earlier update of its node.
+// Left out, its value would look like one that nobody wrote.
+func (t teller) addWritesRead() {
+	for _, read := range t.ops {
+		op := t.op(read)
+		if op.F != history.Read || t.m.saw[read] == none {
+			continue
+		}
+		seen := &t.m.states[t.m.saw[read]]
+		if seen.is(present) && slices.ContainsFunc(t.ops, func(other int32) bool {
+			z := t.m.position(other)
+			return isUpdateFunc(t.op(other).F) && t.op(other).Outcome != history.Failed && z != 0 && z < seen.at &&
+				slices.ContainsFunc(t.m.parts(other), func(part history.Op) bool { return t.m.target(&part) == op.Path })
+		}) {
+			t.add(seen.by)
+		}
+	}
+}
+
 func (t teller) standsAlone(extra []int32) bool {
 	events, _ := layOut(t.h, slices.Concat(t.ops, extra), t.notes)
 	alone, err := history.FromEvents(history.Header{Fresh: t.Fresh}, events)
@@ -44,8 +64,6 @@ func (t teller) standsAlone(extra []int32) bool {
 	for _, s := range l.symptoms {
 		switch {
 		case s.harmless:
-		case s.kind == unwrittenValue && t.Kind != unwrittenValue:
-			return false // the write that was read is left out
 		case s.guarantee == t.Guarantee || slices.Contains(s.alsoBreaks, t.Guarantee):
 			shown = true
 		case s.guarantee.promised() && !t.Guarantee.promised():
