@@ -55,6 +55,15 @@ func TestOtherClientsHistories(t *testing.T) {
 			B read /r R1 audit=1`},
 		{"an audit that tells no outcome", checker.Recovery, checker.Untested, twoWrites + `
 			- audit begun audit=1`},
+		{"an event comes while its watch is being set again, without zxids", checker.Watches, checker.Unknown, `
+			A create /r R1
+			B read /r R1 +watch
+			B read /r R2 +watch ...
+			A write /r R2
+			B watch /r changed
+			B done
+			A write /r R3 zxid=4
+			B watch /r changed`},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			r := checkEvents(t, history.Header{}, script(t, c.script))

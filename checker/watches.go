@@ -81,7 +81,7 @@ func checkWatches(m *model, l *ledger) {
 		switch i := t.index(); t.kind() {
 		case called:
 			// A read that got no answer may have left its watch all the same.
-			if op := &m.h.Ops[i]; op.Flags&history.FlagWatch != 0 && (op.Outcome != history.Succeeded || op.Zxid == 0) {
+			if op := &m.h.Ops[i]; op.Flags&history.FlagWatch != 0 && op.Outcome != history.Succeeded {
 				c.arm(i, none)
 			}
 		case returned:
@@ -163,7 +163,7 @@ func (c *watchCheck) reply(i int32) {
 			}
 		}
 	}
-	if op.Flags&history.FlagWatch == 0 || !isRead(op) || op.Zxid == 0 || op.Error == history.NoNode && op.F != history.Exists {
+	if op.Flags&history.FlagWatch == 0 || !isRead(op) || op.Error == history.NoNode && op.F != history.Exists {
 		return
 	}
 	seen := c.saw[i]
