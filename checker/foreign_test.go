@@ -64,6 +64,17 @@ func TestOtherClientsHistories(t *testing.T) {
 			B done
 			A write /r R3 zxid=4
 			B watch /r changed`},
+		{"a bare exists cannot show an open write", checker.MonotonicReads, checker.Held, `
+			A create /r R1 zxid=2
+			A write /r R2 ?
+			B exists /r zxid=3
+			B exists /r zxid=3
+			C read /r R2 zxid=3`},
+		{"an open write may have landed before a bare exists set its watch", checker.Watches, checker.Held, `
+			A create /r R1 zxid=2
+			A write /r R2 ?
+			B exists /r +watch zxid=3
+			B read /r R2 zxid=4`},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			r := checkEvents(t, history.Header{}, script(t, c.script))

@@ -135,6 +135,7 @@ func (r *replay) run() {
 			}
 		}
 	}
+	r.catchUpBareExists()
 	r.traceStrays()
 }
 

@@ -225,6 +225,23 @@ func (r *replay) strayPresent(path history.Symbol) {
 	r.strays = collect(r.strays, stray{r.op, path, r.tree[path].lastPresent, r.tree[path].state})
 }
 
+// catchUpBareExists credits an Exists that shows only presence with the open writes that
+// other replies placed at its own zxid, since it could not have shown them.
+func (r *replay) catchUpBareExists() {
+	if !r.uses[history.Exists] {
+		return
+	}
+	for i, seen := range r.saw {
+		op := &r.h.Ops[i]
+		if seen == none || !showsOnlyPresence(op) {
+			continue
+		}
+		for s := r.states[seen].next; s != none && r.states[s].at <= op.Zxid && r.states[s].is(present); s = r.states[s].next {
+			r.saw[i] = s
+		}
+	}
+}
+
 // traceStrays finds the state, earlier or later, that each stray read showed.
 func (r *replay) traceStrays() {
 	if len(r.strays) == 0 {

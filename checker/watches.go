@@ -170,6 +170,9 @@ func (c *watchCheck) reply(i int32) {
 	if seen != none && c.missed(i, func(s *state) bool { return s.at <= op.Zxid }) != none {
 		seen = none // the read is at fault, not the watch
 	}
+	if showsOnlyPresence(op) && c.nodes[op.Path].openSince < op.Return {
+		seen = none // an open write may have landed before it
+	}
 	c.checked++
 	c.arm(i, seen)
 }
