@@ -295,7 +295,9 @@ func (r summaryReport) matrix() []block {
 		t.add(row, r.silentControl(&row))
 		tallies[key][row.Release] = t
 	}
-	slices.SortFunc(tests, func(a, b test) int { return cmp.Or(cmp.Compare(a.workload, b.workload), cmp.Compare(a.faults, b.faults)) })
+	slices.SortFunc(tests, func(a, b test) int {
+		return cmp.Or(cmp.Compare(a.workload, b.workload), cmp.Compare(a.faults, b.faults))
+	})
 	matrix := &table{Columns: columns(append([]string{"Workload", "Faults"}, releases...)...)}
 	for _, key := range tests {
 		cells := []cell{{Text: key.workload}, {Text: key.faults}}
