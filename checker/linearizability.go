@@ -1,6 +1,10 @@
 package checker
 
-import "github.com/zkcheck/zkcheck/history"
+import (
+	"math/bits"
+
+	"github.com/zkcheck/zkcheck/history"
+)
 
 // checkLinearizability looks for stale reads. With the updates in an order that respects real
 // time, which other checks see to, there is no other way for a history to be non-linearizable.
@@ -14,6 +18,9 @@ func checkLinearizability(m *model, l *ledger) {
 		}
 		checked++
 		if v, stale := m.staleAt(i, op.Call); stale {
+			// Of equally clear cases the one that was stale for longest is the most telling.
+			age := max(op.Start-m.h.Ops[m.states[v.b].shownBy].End, 0)
+			v.rank = v.rank<<7 + int32(bits.LeadingZeros64(uint64(age)))
 			found = collect(found, v)
 		} else if v.b != none {
 			doubtful = true
