@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/zkcheck/zkcheck/nemesis"
 	"github.com/zkcheck/zkcheck/report"
 )
 
@@ -18,7 +19,7 @@ const DefaultOut = "zkcheck-out"
 // Files of a run folder.
 const (
 	HistoryFile  = "history.jsonl"
-	ScenarioFile = "scenario.yaml"
+	ScenarioFile = nemesis.FileName
 )
 
 // claimFolder returns an empty folder that no other command will write to: dir or, if that

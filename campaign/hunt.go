@@ -78,7 +78,7 @@ func Hunt(ctx context.Context, spec HuntSpec, printer *progress.Printer) (*Batch
 	if h.Out, err = claimFolder(spec.Out, "hunt", report.ResultFile); err != nil {
 		return nil, err
 	}
-	printer.Say(fmt.Sprintf("Hunting in %s with %d ensembles for up to %s; seed %d", first.release, h.Parallel, h.Budget, h.Seed))
+	printer.Say(fmt.Sprintf("Hunting in %s for up to %s, %d at a time; seed %d", first.release, h.Budget, h.Parallel, h.Seed))
 	h.began = time.Now()
 	var incomplete []string
 	if err := h.search(ctx); err != nil && h.violating == 0 {

@@ -107,7 +107,7 @@ func TestCampaignFileMistakes(t *testing.T) {
 		"workloads:\n- set\n- sets":             `line 3: unknown workload "sets": choose from`,
 		"workloads: [set, Set]":                 "line 1: workloads lists set twice",
 		"workloads: []":                         "line 1: workloads must have from 1 to",
-		"faults:\n- kill\n- kill:observer":      `line 3: unknown option of kill "observer"`,
+		"faults:\n- kill\n- kill:observer":      `line 3: kill:observer needs an ensemble with observers`,
 		"faults: rolling-upgrade":               "line 1: each run of a campaign has one release",
 		"releases: [3.9]":                       `line 1: release "3.9"`,
 		"releases: ['']":                        "line 1: a release cannot be empty",

@@ -87,7 +87,7 @@ func (t *trial) afterPlay(ctx context.Context, stopped error) {
 	}
 	interrupted := ctx.Err() != nil
 	if interrupted {
-		t.Note(history.Warned, "The run was interrupted; what it had recorded was checked after healing")
+		t.Note(history.Warned, "Interrupted: the verdict covers only what was recorded until then")
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), interruptedAudit)
 		defer cancel()
@@ -120,7 +120,7 @@ func (t *trial) conclude(ctx context.Context) (*Outcome, error) {
 	if err := t.tearDown(); err != nil {
 		return nil, fmt.Errorf("%w\nWhat was recorded is in %s: zkcheck report judges it", err, t.dir)
 	}
-	t.Say(fmt.Sprintf("Checking %d operations", t.Recorder.Operations()))
+	t.Say("Checking the history")
 	outcome.Result, err = judge(ctx, t.dir)
 	return outcome, err
 }
@@ -172,6 +172,9 @@ func Rebuild(ctx context.Context, dir string) error {
 	if _, err := os.Stat(filepath.Join(dir, HistoryFile)); err == nil {
 		_, err := judge(ctx, dir)
 		return err
+	}
+	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
+		return fmt.Errorf("%s is a file: give the folder that holds it", dir)
 	}
 	err := report.RebuildSummary(dir)
 	if errors.Is(err, report.ErrOtherFormat) || errors.Is(err, os.ErrNotExist) {

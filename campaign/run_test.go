@@ -101,6 +101,7 @@ func TestBuiltinScenarios(t *testing.T) {
 		{"interrupted-sync", zk393, backends.Local, checker.Pass, checker.Durability, checker.Held},
 		{"commit-log-hole", zk393, backends.Local, checker.Fail, checker.Convergence, checker.Violated},
 		{"commit-log-hole", zk380, backends.Local, checker.Pass, checker.Convergence, checker.Held},
+		{"stranded-epoch", zk393, backends.Local, checker.Fail, checker.Recovery, checker.Violated},
 		{"dirty-snapshot", zk393, backends.Local, checker.Fail, checker.Convergence, checker.Violated},
 	} {
 		t.Run(c.scenario+"/"+c.release+"/"+c.backend, func(t *testing.T) {
@@ -174,6 +175,29 @@ steps:
 				}
 			}
 		})
+	}
+}
+
+func TestTheManualsExampleScenarioRuns(t *testing.T) {
+	page, err := os.ReadFile("../docs/scenarios.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, example, _ := strings.Cut(string(page), "```yaml")
+	example, _, _ = strings.Cut(example, "```")
+	wantResult(t, mustRun(t.Context(), t, Spec{Script: mustParse(t, example)}).Result,
+		checker.Pass, map[checker.Guarantee]checker.Status{checker.Durability: checker.Held})
+}
+
+func TestAnAuditFollowsTheLastFaultUnlessDeclined(t *testing.T) {
+	const kill = "- {fault: kill, servers: 1}\n"
+	for file, want := range map[string]int{
+		"steps:\n" + kill: 2, "steps:\n- audit: all\n" + kill: 3, "steps:\n" + kill + "- audit: all\n": 2,
+		"final-audit: false\nsteps:\n" + kill: 1, "steps:\n- sleep: 1s\n": 1,
+	} {
+		if p, err := (Spec{Script: mustParse(t, file)}).plan(); err != nil || len(p.scenario.Steps) != want {
+			t.Errorf("%q: %v, want %d steps", file, err, want)
+		}
 	}
 }
 

@@ -138,7 +138,7 @@ func (s *shrinker) variant(steps []nemesis.Step) (spec Spec, valid bool) {
 	if !scenario.NeedsOtherRelease() {
 		spec.UpgradeTo = ""
 	}
-	return spec, len(steps) > 0 && spec.Check() == nil
+	return spec, len(steps) > 0 && scenario.Audits() == s.spec.Script.Audits() && spec.Check() == nil
 }
 
 // reproduces replays steps once. It counts only if every step was reached.

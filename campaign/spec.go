@@ -88,6 +88,7 @@ func (s Spec) plan() (p *plan, err error) {
 			return nil, err
 		}
 	}
+	p.scenario.AddFinalAudit()
 	if err := p.settle(); err != nil {
 		return nil, err
 	}

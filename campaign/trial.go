@@ -42,7 +42,10 @@ func (p *plan) begin(ctx context.Context, printer *progress.Printer) (*trial, er
 	t.Say = printer.Say
 	if err := t.setUp(ctx); err != nil {
 		err = errors.Join(err, t.tearDown())
-		// Server logs stay, since they hold the cause. Without any, the folder can be used again.
+		// Server logs stay, if they hold the cause. Without any, the folder can be used again.
+		if ctx.Err() != nil {
+			os.RemoveAll(filepath.Join(dir, ensemble.ServersFolder))
+		}
 		os.Remove(filepath.Join(dir, HistoryFile))
 		os.Remove(dir)
 		return nil, err

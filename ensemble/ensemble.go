@@ -19,6 +19,9 @@ import (
 	"github.com/zkcheck/zkcheck/history"
 )
 
+// ServersFolder is where in OutDir the configs and logs go.
+const ServersFolder = "servers"
+
 const startTimeout = 60 * time.Second
 
 // Ensemble is a running ensemble. Servers are numbered from 1, observers last.
@@ -89,7 +92,7 @@ func (e *Ensemble) start(ctx context.Context) (err error) {
 func (e *Ensemble) prepare(ctx context.Context, id int) error {
 	s := &server{
 		dir:    filepath.Join(e.backend.ScratchDir(), "server"+strconv.Itoa(id)),
-		outDir: filepath.Join(e.config.OutDir, "servers", strconv.Itoa(id)),
+		outDir: filepath.Join(e.config.OutDir, ServersFolder, strconv.Itoa(id)),
 		build:  e.build,
 	}
 	e.servers[id-1] = s
@@ -144,7 +147,7 @@ func (e *Ensemble) awaitStart(ctx context.Context, reached func(Statuses) bool) 
 			exited[0], s.logPath(), s.logTail())
 	case err != nil && !errors.Is(err, context.Canceled):
 		return fmt.Errorf("%w: the machine may be overloaded, or a firewall or server setting may keep the servers apart; see their logs in %s",
-			err, filepath.Join(e.config.OutDir, "servers"))
+			err, filepath.Join(e.config.OutDir, ServersFolder))
 	}
 	return err
 }

@@ -6,13 +6,18 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path"
+	"path/filepath"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/zkcheck/zkcheck/internal/yamlfile"
 )
+
+// FileName is what a run folder calls its scenario.
+const FileName = "scenario.yaml"
 
 //go:embed scenarios/*.yaml
 var builtinFiles embed.FS
@@ -26,10 +31,14 @@ func BuiltinNames() (names []string) {
 	return names
 }
 
-// Load returns the built-in scenario with a name, or else the scenario in the file at that path.
+// Load returns the built-in scenario with a name, or else the scenario in the file or run
+// folder at that path.
 func Load(nameOrPath string) (*Scenario, error) {
 	data, err := builtinFiles.ReadFile("scenarios/" + strings.ToLower(nameOrPath) + ".yaml")
 	if err != nil {
+		if info, err := os.Stat(nameOrPath); err == nil && info.IsDir() {
+			nameOrPath = filepath.Join(nameOrPath, FileName)
+		}
 		data, err = yamlfile.Read(nameOrPath)
 	}
 	if errors.Is(err, fs.ErrNotExist) {

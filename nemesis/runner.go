@@ -146,7 +146,7 @@ func (r *Runner) perform(ctx context.Context, step Step, number int) error {
 	case step.Sleep > 0:
 		return sleep(ctx, step.Sleep)
 	case len(step.Audit) > 0:
-		return r.audit(ctx, step.Audit)
+		return r.audit(ctx, step)
 	case step.Fault != "":
 		return r.startFault(ctx, step, number)
 	case step.Heal != "":
@@ -200,7 +200,7 @@ func (r *Runner) driveWorkload(ctx context.Context, action string) (err error) {
 }
 
 // Audit audits every server, outside the scenario's steps.
-func (r *Runner) Audit(ctx context.Context) error { return r.audit(ctx, Names{All}) }
+func (r *Runner) Audit(ctx context.Context) error { return r.audit(ctx, Step{Audit: Names{All}}) }
 
 // Salvage ends steps that were made up along the way, after one was not reached. It audits in a
 // step of its own and makes the unreached one optional, so that a replay gets there too.
@@ -213,15 +213,15 @@ func (r *Runner) Salvage(ctx context.Context) error {
 
 // audit heals everything and reads every server's tree. It lets the ensemble form first,
 // because its own sessions are transactions, and would change how a server catches up.
-func (r *Runner) audit(ctx context.Context, names Names) error {
+func (r *Runner) audit(ctx context.Context, step Step) error {
 	healErr := r.heal(ctx, func(*fault) bool { return true })
 	servers := r.IDs
 	if r.Ensemble != nil {
-		if r.awaitRecovery(ctx); r.broken != nil {
+		if r.awaitRecovery(ctx, step); r.broken != nil {
 			return fmt.Errorf("zkcheck could not heal the ensemble: %w", r.broken)
 		}
 		var err error
-		if servers, err = r.resolve(ctx, names); err != nil {
+		if servers, err = r.resolve(ctx, step.Audit); err != nil {
 			return err
 		}
 	}
@@ -229,12 +229,12 @@ func (r *Runner) audit(ctx context.Context, names Names) error {
 		r.load.Pause(ctx)
 		defer r.load.Resume()
 	}
-	r.Pool.Audit(ctx, servers, r.patience())
+	r.Pool.Audit(ctx, servers, cmp.Or(step.Timeout, r.patience()))
 	return cmp.Or(context.Cause(ctx), healErr)
 }
 
-func (r *Runner) awaitRecovery(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, r.patience())
+func (r *Runner) awaitRecovery(ctx context.Context, step Step) {
+	ctx, cancel := r.bound(ctx, step)
 	defer cancel()
 	// An ensemble that does not form is for the audit to record and the checker to judge.
 	_ = r.awaitFormed(ctx, r.IDs, func(int) {})

@@ -23,7 +23,9 @@ type Scenario struct {
 	Clients  int     `yaml:"clients,omitempty"`
 	Rate     float64 `yaml:"rate,omitempty"`
 	Seed     int64   `yaml:"seed,omitempty"`
-	Steps    []Step  `yaml:"steps,omitempty"`
+	// FinalAudit false lets the scenario end without an audit after its last fault.
+	FinalAudit *bool  `yaml:"final-audit,omitempty"`
+	Steps      []Step `yaml:"steps,omitempty"`
 }
 
 // Shape is the ensemble that a scenario needs.
@@ -145,6 +147,22 @@ func (s *Scenario) StartsWorkload() bool {
 // Audits reports whether any step audits the servers.
 func (s *Scenario) Audits() bool {
 	return slices.ContainsFunc(s.Steps, func(step Step) bool { return len(step.Audit) > 0 })
+}
+
+// AddFinalAudit makes sure that the last fault is followed by an audit, without which lost data
+// would go unseen.
+func (s *Scenario) AddFinalAudit() {
+	if s.FinalAudit != nil && !*s.FinalAudit {
+		return
+	}
+	for _, step := range slices.Backward(s.Steps) {
+		if len(step.Audit) > 0 {
+			return
+		} else if step.Fault != "" {
+			s.Steps = append(slices.Clip(s.Steps), Step{Audit: Names{All}})
+			return
+		}
+	}
 }
 
 // NeedsOtherRelease reports whether any step restarts a server on a second release.

@@ -85,6 +85,9 @@ func parseOrder(entry string, shape Shape) (order, error) {
 		if len(choices) == 0 {
 			return o, fmt.Errorf("the fault %s takes nothing after its name", name)
 		}
+		if word == Observer && o.aim != "" && shape.Observers == 0 {
+			return o, fmt.Errorf("%s needs an ensemble with observers", entry)
+		}
 		switch word, err = yamlfile.Choose("option of "+name, word, choices); word {
 		case "":
 			return o, err

@@ -72,7 +72,7 @@ func rolesSteps(s *Scenario) []Step {
 
 func TestBadFaultsGiveTheChoices(t *testing.T) {
 	for entry, want := range map[string]string{
-		"explode": "choose from partition-follower", "kill:observer": "choose from leader, follower, 1, 2, 3",
+		"explode": "choose from partition-follower", "kill:observer": "needs an ensemble with observers", "kill:4": "choose from leader, follower, 1, 2, 3",
 		"kill:reset": "unknown option of kill", "kill-all:1": "takes nothing", "all:1": "takes nothing", "": "unknown fault",
 	} {
 		if _, err := NewSchedule([]string{entry}, Shape{Servers: 3}, 1); err == nil || !strings.Contains(err.Error(), want) {

@@ -22,9 +22,10 @@ import (
 
 const (
 	// MaxClients bounds a workload's clients, each of which is a socket and a few goroutines.
-	MaxClients = 1000
-	maxCount   = 100_000
-	maxDelay   = time.Hour
+	MaxClients        = 1000
+	maxCount          = 100_000
+	leastAuditTimeout = 10 * time.Second
+	maxDelay          = time.Hour
 )
 
 // options says which keys a kind of step takes besides its verb.
@@ -123,6 +124,9 @@ func (v *validator) step(s *Step, keys []string) error {
 	if s.Move != "" {
 		outcomes = outcomes[:3]
 	}
+	if _, isKind := faultKinds[s.Fault]; !isKind && slices.Contains(SurvivableFaults(), s.Fault) {
+		return fmt.Errorf("%s is a name for --faults: a step chooses from %s", s.Fault, strings.Join(sortedKeys(faultKinds), ", "))
+	}
 	err := cmp.Or(
 		choose("fault", &s.Fault, sortedKeys(faultKinds)),
 		choose("condition", &s.Wait, sortedKeys(conditions)),
@@ -143,6 +147,8 @@ func (v *validator) step(s *Step, keys []string) error {
 		return fmt.Errorf("count must be from 1 to %d", maxCount)
 	case max(s.Delay, s.Jitter) > maxDelay:
 		return fmt.Errorf("delay and jitter may be at most %s", maxDelay)
+	case len(s.Audit) > 0 && s.Timeout > 0 && s.Timeout < leastAuditTimeout:
+		return fmt.Errorf("an audit's timeout must be at least %s, or a slow machine would pass for a failed recovery", leastAuditTimeout)
 	case s.OneWay && s.Mode == ModeReset:
 		return fmt.Errorf("a reset closes both directions: for one side only, use mode %s", ModeHalfOpen)
 	case s.Expect != nil && *s.Expect < 0:

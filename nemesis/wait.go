@@ -32,8 +32,8 @@ type condition struct {
 
 var conditions = map[string]condition{
 	WaitQuorum:   {options{takes: []string{"servers", "as"}}, "%s serve under one leader", awaitQuorum},
-	WaitLeader:   {options{takes: []string{"servers", "as"}}, "there is a leader among %s", awaitLeader},
-	WaitLooking:  {options{needs: []string{"servers"}}, "nothing is served by %s", awaitLooking},
+	WaitLeader:   {options{takes: []string{"servers", "as"}}, "the lead is taken by %s", awaitLeader},
+	WaitLooking:  {options{needs: []string{"servers"}}, "service stops on %s", awaitLooking},
 	WaitCaughtUp: {options{takes: []string{"servers"}}, "%s have applied the same transactions", awaitCaughtUp},
 	WaitSnapshot: {options{needs: []string{"servers"}}, "a snapshot is written by %s", awaitSnapshot},
 	WaitPacket:   {options{needs: []string{"packet"}, takes: []string{"from", "to"}}, "", awaitPacket},

@@ -134,6 +134,8 @@ func (r summaryReport) outcomeCell(o *Outcome, control bool) cell {
 		c.Text, c.Tone = "did not fire", undecided
 	case len(o.Causes) > 0:
 		c.Text += ": " + string(o.Causes[0].Guarantee)
+	case o.passed() && o.violated(checker.SyncReads):
+		c.Text += ", stale after sync (allowed)"
 	}
 	return c
 }

@@ -98,6 +98,9 @@ func loadHistory(cmd *cobra.Command, arg string, o history.LoadOptions) (*histor
 	}
 	if info, err := os.Stat(arg); err == nil && info.IsDir() {
 		arg = filepath.Join(arg, campaign.HistoryFile)
+		if _, err := os.Stat(arg); errors.Is(err, os.ErrNotExist) {
+			return nil, fmt.Errorf("there is no %s: give the folder of a single run", arg)
+		}
 	}
 	return history.LoadFile(arg, o)
 }

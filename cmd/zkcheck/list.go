@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/zkcheck/zkcheck/checker"
+	"github.com/zkcheck/zkcheck/internal/yamlfile"
 	"github.com/zkcheck/zkcheck/nemesis"
 	"github.com/zkcheck/zkcheck/workload"
 )
@@ -22,13 +23,16 @@ func newListCommand() *cobra.Command {
 		Short:     "Describe the workloads, faults, scenarios and guarantees",
 		Example:   "  zkcheck list\n  zkcheck list faults",
 		ValidArgs: topics,
-		Args:      cobra.OnlyValidArgs,
 		RunE: func(cmd *cobra.Command, chosen []string) error {
 			if len(chosen) == 0 {
 				chosen = topics
 			}
 			table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
 			for i, topic := range chosen {
+				topic, err := yamlfile.Choose("topic", topic, topics)
+				if err != nil {
+					return err
+				}
 				if i > 0 {
 					fmt.Fprintln(table)
 				}

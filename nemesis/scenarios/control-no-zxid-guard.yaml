@@ -3,6 +3,7 @@ name: control-no-zxid-guard
 about: A client that hides the last zxid it saw is let into an outdated server, and goes back in time.
 ensemble:
   config: {syncLimit: 75}
+final-audit: false
 steps:
   - roles: {L: leader, F: follower, G: follower}
   - {connect: A, server: L}

@@ -5,6 +5,7 @@ issue: ZOOKEEPER-1675
 ensemble:
   # The old leader stays in the dark for this many ticks.
   config: {syncLimit: 75}
+final-audit: false
 steps:
   - roles: {L: leader, F: follower, G: follower}
   - {connect: B, server: L}

@@ -1,6 +1,7 @@
 version: 1
 name: stale-follower
 about: A lagging follower serves a stale read, yet refuses a session that has seen newer data.
+final-audit: false
 steps:
   - roles: {L: leader, F: follower}
   - {connect: A, server: L}
