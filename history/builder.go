@@ -32,10 +32,12 @@ type builder struct {
 	sessions map[Session]int32
 	// valueless holds the paths to which no data at all may have been written.
 	valueless map[Symbol]bool
-	words     Table
-	parts     slab[Op]
-	children  slab[Symbol]
-	childPath []byte
+	// blankReads are the returns of the reads that were taken to have found no node.
+	blankReads []Line
+	words      Table
+	parts      slab[Op]
+	children   slab[Symbol]
+	childPath  []byte
 
 	lastTime     time.Duration
 	timeReversed Line
@@ -75,6 +77,7 @@ func (b *builder) finish() *History {
 			op.Session = b.session(0, op.Process)
 		}
 	}
+	b.restoreNullReads()
 	if b.timeReversed != 0 && !b.h.Jepsen {
 		b.warn("line %d: time runs backwards; the order of the lines was taken as the real order", b.timeReversed)
 	}
@@ -126,7 +129,9 @@ func (b *builder) reconcile(op *Op) error {
 	switch {
 	case op.Outcome == Succeeded && op.Error == 0:
 		if op.Version == NoVersion && op.Mzxid == 0 && b.sawNothing(op) {
-			op.Error, op.Value = NoNode, 0
+			if op.Error, op.Value = NoNode, 0; op.F == Read && !b.h.Header.Fresh && !b.h.Jepsen {
+				b.blankReads = append(b.blankReads, op.Return)
+			}
 		}
 	case op.Outcome == Succeeded && (!isRead || op.Error != NoNode):
 		return fmt.Errorf(`the %s is "ok", yet has an error (%s): end it with "fail", or with "info" if it may have taken effect`,
@@ -137,22 +142,6 @@ func (b *builder) reconcile(op *Op) error {
 			op.Return, op.Error)
 	}
 	return nil
-}
-
-// sawNothing recognises how clients that give no error tell of a missing node.
-func (b *builder) sawNothing(op *Op) bool {
-	return op.F == Read && op.Value == 0 && !b.mayBeValueless(op.Path) ||
-		op.F == Exists && b.h.Values.String(op.Value) == "false"
-}
-
-// mayBeValueless allows for a sequential create, which names only the start of its path.
-func (b *builder) mayBeValueless(path Symbol) bool {
-	name := b.h.Paths.String(path)
-	if b.valueless[path] || len(name) <= SuffixLength {
-		return b.valueless[path]
-	}
-	prefix, named := b.h.Paths.Lookup(name[:len(name)-SuffixLength])
-	return named && b.valueless[prefix]
 }
 
 // place takes who made a call and where, from either of its lines.
