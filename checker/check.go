@@ -25,7 +25,7 @@ func Check(ctx context.Context, h *history.History, o Options) *Result {
 		// A replay has seen only a part: its violations stand, but these counts start over.
 		l.forgetCounts(Linearizability, SequentialConsistency, SyncReads, LinearizableWrites,
 			MonotonicReads, ReadYourWrites, BarrierReads, FIFOOrder)
-		checkByValues(ctx, h, o, l)
+		checkByValues(ctx, h, o, l, hinted > 0 && !h.Jepsen)
 		markUnjudged(h, l)
 	}
 	return l.result(ctx, o)
@@ -39,6 +39,7 @@ func checkByZxids(h *history.History, l *ledger) {
 		checkMonotonicReads, checkReadYourWrites, checkFIFOOrder, checkLinearizableWrites,
 		checkSequentialConsistency, checkBarrierReads, checkAudits, checkAtomicMulti, checkSequentialNodes,
 		checkEphemeralNodes, checkWatches, checkLockFencing, checkLinearizability, checkSyncReads,
+		checkPipelinedReads,
 	} {
 		checks.Go(func() { check(m, l) })
 	}
@@ -47,8 +48,14 @@ func checkByZxids(h *history.History, l *ledger) {
 
 // countHints counts the replies that bear on the tree and carry a zxid, and those that lack one.
 func countHints(h *history.History) (hinted, unhinted int) {
+	var versionless, conditional, open bool
 	for i := range h.Ops {
-		switch op := &h.Ops[i]; {
+		op := &h.Ops[i]
+		if op.F == history.Write || op.F == history.Create || op.F == history.Delete {
+			conditional, open = conditional || op.Expect != history.NoVersion, open || op.Outcome == history.Unknown
+			versionless = versionless || op.F == history.Write && op.Outcome == history.Succeeded && max(op.Version, op.Expect) == history.NoVersion
+		}
+		switch {
 		case !isRead(op) && !isOrdered(op):
 		case op.Zxid != 0:
 			if hinted++; op.F == history.CAS {
@@ -57,6 +64,9 @@ func countHints(h *history.History) (hinted, unhinted int) {
 		case op.F != history.Close && (op.F != history.Multi || op.Outcome != history.Failed):
 			unhinted++
 		}
+	}
+	if versionless && conditional && open {
+		unhinted++ // the replay loses count of a version past an open update, so it cannot judge a condition
 	}
 	return hinted, unhinted
 }

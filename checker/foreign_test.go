@@ -7,6 +7,11 @@ import (
 	"github.com/zkcheck/zkcheck/history"
 )
 
+const overlappingWrites = `
+	A create /r R1 zxid=2
+	A write /r R2 zxid=3 ...
+	B write /r R3 zxid=4 ...`
+
 // Other clients write the shortest header, so nothing here is known to have begun absent.
 func TestOtherClientsHistories(t *testing.T) {
 	for _, c := range []struct {
@@ -34,6 +39,64 @@ func TestOtherClientsHistories(t *testing.T) {
 			A read /r value=""
 			A create /s value=""
 			A read /s version=0`},
+		{"a node began with null data", checker.SequentialConsistency, checker.Held, `
+			B read /r zxid=2
+			A write /r R2 zxid=3`},
+		{"null data does not come back", checker.SequentialConsistency, checker.Violated, `
+			A write /r R2 zxid=3
+			A read /r zxid=3`},
+		{"a read without a value finds no node before its create, and after its delete", checker.SequentialConsistency, checker.Held, `
+			A read /r zxid=2
+			A create /r R1 zxid=3
+			A write /r R2 zxid=4
+			A delete /s zxid=5
+			A read /s zxid=5`},
+		{"reads without zxids go against the zxids of the writes", checker.MonotonicReads, checker.Violated, overlappingWrites + `
+			C read /r R3
+			C read /r R2
+			A done
+			B done`},
+		{"reads without zxids follow the zxids of the writes", checker.SequentialConsistency, checker.Held, overlappingWrites + `
+			C read /r R2
+			C read /r R3
+			A done
+			B done`},
+		{"a read's zxid binds a later read that has none", checker.MonotonicReads, checker.Violated, `
+			A create /r R1 zxid=2
+			A write /r R2 zxid=3
+			A create /s S1 zxid=4
+			A create /t T1
+			B read /u !no-node zxid=4
+			B read /r R1`},
+		{"a session falls from the start of an epoch, among replies without zxids", checker.SequentialConsistency, checker.Held, `
+			A create /r R1 zxid=0x100000002
+			B read /r R1 zxid=0x200000000
+			B read /r R1 zxid=0x100000002
+			B read /r R1`},
+		{"an audit with zxids follows a multi, and a write without one", checker.Durability, checker.Unknown, `
+			A create /r R1 zxid=2
+			A write /r R2
+			A multi zxid=4 | create /m M
+			B write /r X expect=9 !bad-version audit=1 zxid=5
+			B read /m M audit=1 zxid=5`},
+		{"a write raises the version although its reply gives none", checker.LinearizableWrites, checker.Violated, `
+			A create /r R1 zxid=2
+			A write /r R2 zxid=3
+			A write /r R3 expect=0 zxid=4`},
+		{"an exists without a version shows an open write by its mzxid", checker.SequentialConsistency, checker.Held, `
+			A create /r R1 zxid=2
+			A write /r R2 ?
+			B exists /r zxid=3 mzxid=3`},
+		{"a pipelined read misses the write sent before it", checker.ReadYourWrites, checker.Violated, `
+			A create /r R1 zxid=2
+			A write /r R2 xid=1 zxid=3 ...
+			A2 read /r R1 xid=2 zxid=2
+			A done`},
+		{"a pipelined read misses the write sent after it", checker.SequentialConsistency, checker.Held, `
+			A create /r R1 zxid=2
+			A write /r R2 xid=2 zxid=3 ...
+			A2 read /r R1 xid=1 zxid=2
+			A done`},
 		{"half of an unanswered multi, without mzxids", checker.AtomicMulti, checker.Violated, pair + `
 			A multi ? | write /x X2 | write /y Y2
 			B read /x X2 zxid=3 version=1
@@ -81,7 +144,7 @@ func TestOtherClientsHistories(t *testing.T) {
 			if row := rowOf(r, c.of); row.Status != c.want || (r.Verdict == checker.Fail) != (c.want == checker.Violated) {
 				t.Errorf("verdict %s, %+v, findings %q", r.Verdict, row, stories(r))
 			}
-			if err := checkWitnesses(t, shape{}, r); err != nil {
+			if err := checkWitnesses(t, shape{}, nil, r); err != nil {
 				t.Error(err)
 			}
 		})
@@ -125,5 +188,18 @@ func TestWitnessHoldsTheWritesThatItReads(t *testing.T) {
 		B read /r R1 zxid=2 version=0`))
 	if alone := checkEvents(t, history.Header{}, r.Findings[0].Witness); len(alone.Findings) != 1 || alone.Findings[0].Kind != "session-went-back" {
 		t.Errorf("alone, the witness shows %q", stories(alone))
+	}
+}
+
+func TestConfirmationDoesNotRestOnLeavingOutAnUnansweredWrite(t *testing.T) {
+	for open, want := range map[string]bool{"R1": false, "R3": true} {
+		r := checkEvents(t, history.Header{}, script(t, `
+			A create /r R1 zxid=2
+			C write /r `+open+` ?
+			A write /r R2 zxid=3
+			B read /r R1 zxid=2`))
+		if len(r.Findings) != 1 || r.Findings[0].Confirmed != want {
+			t.Errorf("with an unanswered write of %s, want one finding with Confirmed=%t, got %+v", open, want, r.Findings)
+		}
 	}
 }

@@ -44,6 +44,8 @@ type symptom struct {
 	alsoBreaks []Guarantee
 	// accountsFor, if set, says whether this is also the cause of op's violating g.
 	accountsFor func(op int32, g Guarantee) bool
+	// suspects are not counted, but one may be shown if Porcupine confirms it and no instance.
+	suspects []instance
 
 	instances []instance
 }
@@ -108,7 +110,11 @@ type cause struct {
 	count   int
 	also    []Guarantee
 	servers []int
+	// spares are other instances of the symptom, in case Porcupine does not confirm the best.
+	spares []instance
 }
+
+const mostSpares = 4
 
 // causes gives each instance to the first symptom that its operation showed, or that
 // accounts for it, and joins symptoms of the same guarantee and kind.
@@ -161,7 +167,13 @@ func (l *ledger) causes() []*cause {
 
 func (c *cause) add(h *history.History, s *symptom, v instance) {
 	if c.count == 0 || v.rank < c.best.rank {
+		if c.symptom != s {
+			c.spares = nil
+		}
 		c.symptom, c.best = s, v
+	}
+	if s == c.symptom && s.guarantee == Linearizability && len(c.spares) < mostSpares {
+		c.spares = append(c.spares, v)
 	}
 	c.count++
 	if v.op == none {
@@ -184,15 +196,21 @@ func (l *ledger) findings(ctx context.Context, counts func(Guarantee) bool) []Fi
 	for _, c := range l.causes() {
 		s := c.symptom
 		slices.Sort(c.servers)
-		f := explained(l.h, Finding{
+		blank := Finding{
 			Guarantee: s.guarantee, Also: c.also, Kind: s.kind, Count: c.count, Servers: c.servers,
 			Allowed: s.harmless || !counts(s.guarantee) && !slices.ContainsFunc(c.also, counts),
-		}, s, c.best)
+		}
+		f := explained(ctx, l.h, blank, s, c.best)
+		for _, v := range slices.Concat(c.spares, s.suspects) {
+			if f.Confirmed || v == c.best {
+				continue
+			}
+			if other := explained(ctx, l.h, blank, s, v); other.Confirmed {
+				f = other
+			}
+		}
 		if !l.h.Jepsen && (s.harmless || !s.guarantee.promised()) {
 			f.Story += " ZooKeeper allows this."
-		}
-		if s.guarantee == Linearizability || slices.Contains(c.also, Linearizability) {
-			f.Confirmed = confirm(ctx, f)
 		}
 		if f.Allowed {
 			allowed = append(allowed, f)

@@ -9,8 +9,8 @@ import (
 // checkLinearizability looks for stale reads. With the updates in an order that respects real
 // time, which other checks see to, there is no other way for a history to be non-linearizable.
 func checkLinearizability(m *model, l *ledger) {
-	var found []instance
-	checked, doubtful := 0, false
+	var found, suspects []instance
+	checked := 0
 	for i := range int32(len(m.h.Ops)) {
 		op := &m.h.Ops[i]
 		if !isRead(op) || m.saw[i] == none {
@@ -22,15 +22,15 @@ func checkLinearizability(m *model, l *ledger) {
 			age := max(op.Start-m.h.Ops[m.states[v.b].shownBy].End, 0)
 			v.rank = v.rank<<7 + int32(bits.LeadingZeros64(uint64(age)))
 			found = collect(found, v)
-		} else if v.b != none {
-			doubtful = true
+		} else if v.b != none && len(suspects) < mostSpares {
+			suspects = append(suspects, v)
 		}
 	}
 	l.checked(Linearizability, checked)
-	if doubtful {
+	if len(suspects) > 0 {
 		l.undecided(Linearizability, staleByZxidOnly)
 	}
-	l.report(symptom{guarantee: Linearizability, kind: "stale-read", explain: m.telling(func(t teller, v instance) {
+	l.report(symptom{guarantee: Linearizability, kind: "stale-read", suspects: suspects, explain: m.telling(func(t teller, v instance) {
 		t.Title = "A plain read was stale"
 		tellStale(t, v, t.op(v.op).Call, func() {})
 	})}, found...)

@@ -257,9 +257,9 @@ func isUpdateFunc(f history.Func) bool { return !isReadFunc(f) && f != history.S
 // isRead reports whether op is a read that was answered.
 func isRead(op *history.Op) bool { return op.Outcome == history.Succeeded && isReadFunc(op.F) }
 
-// showsOnlyPresence reports whether op is an Exists that found its node and told nothing more.
-func showsOnlyPresence(op *history.Op) bool {
-	return op.F == history.Exists && op.Error == 0 && op.Version == history.NoVersion && op.Mzxid == 0
+// lacksMzxid reports whether op is an Exists that found its node and told its version at most.
+func lacksMzxid(op *history.Op) bool {
+	return op.F == history.Exists && op.Error == 0 && op.Mzxid == 0
 }
 
 func isRefusal(e history.Error) bool {

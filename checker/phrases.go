@@ -9,15 +9,13 @@ import (
 )
 
 // A teller puts the model's operations and states into words, and into the witness.
-type teller struct {
-	*witness
-	m *model
-}
+type teller struct{ *witness }
 
 // telling adapts an explanation that needs the model.
 func (m *model) telling(explain func(t teller, v instance)) func(*witness, instance) {
 	return func(w *witness, v instance) {
-		t := teller{w, m}
+		w.m = m
+		t := teller{w}
 		explain(t, v)
 		t.makeSelfContained()
 	}

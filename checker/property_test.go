@@ -17,7 +17,7 @@ var (
 	firstSeed = flag.Uint64("seed", 0, "the seed of the first random history")
 )
 
-// Each shape is checked legal and damaged: 60,000 histories in all.
+// Each shape is checked legal and damaged: 65,000 histories in all.
 var shapes = map[string]shape{
 	"values":             {fresh: true},
 	"versions":           {fresh: true, versions: true},
@@ -30,6 +30,7 @@ var shapes = map[string]shape{
 	"jepsen-repeats":     {fresh: true, jepsen: true, repeats: true},
 	"zxids":              {fresh: true, versions: true, zxids: true},
 	"zxids-not-fresh":    {versions: true, zxids: true},
+	"zxids-pipelined":    {fresh: true, versions: true, zxids: true, pipelined: true},
 	"zxids-deletes":      {fresh: true, versions: true, zxids: true, deletes: true},
 }
 
@@ -44,12 +45,22 @@ func TestAgreesWithNaiveSearches(t *testing.T) {
 	}
 }
 
+// seeds begins with those that have unanswered creates and deletes to be counted and placed,
+// and stale reads that Porcupine confirms only with more context, or not at all.
+func seeds() []uint64 {
+	all := []uint64{4762, 8928, 3586, 3709, 4046, 6079, 7468, 538, 942, 3378, 3823, 7986, 501146, 504493}
+	for i := range uint64(*histories) {
+		all = append(all, *firstSeed+i)
+	}
+	return all
+}
+
 func checkShape(t *testing.T, s shape, damaged bool) {
 	s.damaged = damaged
 	var shortest []call
 	var complaint string
 	disagreements, failures := 0, 0
-	for seed := *firstSeed; seed < *firstSeed+uint64(*histories); seed++ {
+	for _, seed := range seeds() {
 		calls := generate(s, rand.New(rand.NewPCG(seed, 0)))
 		result := checkEvents(t, s.header(), lines(calls))
 		if result.Verdict == checker.Fail {
@@ -57,7 +68,7 @@ func checkShape(t *testing.T, s shape, damaged bool) {
 		}
 		err := compare(s, calls, result)
 		if err == nil {
-			err = checkWitnesses(t, s, result)
+			err = checkWitnesses(t, s, calls, result)
 		}
 		if err != nil {
 			if disagreements++; shortest == nil || len(calls) < len(shortest) {
@@ -182,8 +193,15 @@ func stories(r *checker.Result) (all []string) {
 	return all
 }
 
+// legalWithoutZxids reports whether it takes zxids to find fault with the nodes of a witness.
+func legalWithoutZxids(s shape, calls []call, f checker.Finding) bool {
+	return plainPorcupine(s, slices.DeleteFunc(slices.Clone(calls), func(c call) bool {
+		return !slices.ContainsFunc(f.Witness, func(e history.Event) bool { return e.Path == c.Path })
+	}))
+}
+
 // checkWitnesses checks each finding's witness alone.
-func checkWitnesses(t testing.TB, s shape, r *checker.Result) error {
+func checkWitnesses(t testing.TB, s shape, calls []call, r *checker.Result) error {
 	for _, f := range r.Findings {
 		header := history.Header{Fresh: f.Fresh, Jepsen: f.Jepsen}
 		alone := checkEvents(t, header, f.Witness)
@@ -193,7 +211,10 @@ func checkWitnesses(t testing.TB, s shape, r *checker.Result) error {
 			problem = "does not show the violation"
 		case f.Allowed && alone.Verdict == checker.Fail && r.Verdict != checker.Fail:
 			problem = "breaks a promise that the history kept"
-		case f.Guarantee == checker.Linearizability && !f.Confirmed && (!s.zxids || r.Verdict != checker.Fail):
+		case f.Confirmed && s.zxids && legalWithoutZxids(s, calls, f):
+			problem = "is confirmed, though Porcupine finds the whole history of its nodes legal"
+		case f.Guarantee == checker.Linearizability && !f.Confirmed &&
+			(!s.zxids || r.Verdict != checker.Fail && !legalWithoutZxids(s, calls, f)):
 			problem = "is not confirmed by Porcupine"
 		case f.Title == "" || f.Story == "":
 			problem = "has no words"

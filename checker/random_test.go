@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/zkcheck/zkcheck/checker"
 	"github.com/zkcheck/zkcheck/history"
@@ -38,6 +39,44 @@ func TestLegalTreeHistoriesRaiseNoAlarm(t *testing.T) {
 		if failures > 15 {
 			t.FailNow()
 		}
+	}
+}
+
+// Other clients record less: no mzxids, no versions, or zxids on some replies only.
+func TestLegalTreeHistoriesWithFewerHintsRaiseNoAlarm(t *testing.T) {
+	for name, strip := range map[string]func(e *history.Event){
+		"mzxids":   func(e *history.Event) { e.Mzxid = 0 },
+		"versions": func(e *history.Event) { e.Version = history.Optional[int32]{} },
+		"some zxids": func(e *history.Event) {
+			if e.Time%(7*time.Millisecond) == 0 {
+				e.Zxid, e.Mzxid = 0, 0
+			}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			// In the first, a node is created again, unseen, before an exists sets its watch.
+			seeds := []uint64{3488}
+			for i := range uint64(*histories / 10) {
+				seeds = append(seeds, *firstSeed+i)
+			}
+			for _, seed := range seeds {
+				events := toyHistory(seed, 100+int(seed%300))
+				for i := range events {
+					strip(&events[i])
+				}
+				h, err := history.FromEvents(history.Header{Fresh: seed%5 != 0}, events)
+				if err != nil {
+					t.Fatal(err)
+				}
+				// A search that is cut short raises no alarm either.
+				for _, f := range checker.Check(t.Context(), h, checker.Options{Timeout: 10 * time.Millisecond}).Findings {
+					if !f.Allowed {
+						t.Errorf("seed %d: %s: %s", seed, f.Kind, f.Story)
+					}
+				}
+			}
+		})
 	}
 }
 

@@ -32,6 +32,7 @@ type treeNode struct {
 	// The children that exist form a doubly linked list.
 	firstChild, previous, next history.Symbol
 	listedBy                   int32
+	leastVersion               int32
 	// updated says that a recorded update has been applied to the node.
 	updated bool
 }
@@ -146,6 +147,9 @@ func (r *replay) push(s state) {
 	path, index := s.path, int32(len(r.states))
 	t, old := &r.tree[path], r.current(path)
 	existed := old.is(present)
+	if t.leastVersion = max(t.leastVersion, old.version) + 1; s.version != history.NoVersion || s.by == none || !existed || !s.is(present) {
+		t.leastVersion = 0
+	}
 	old.next, old.flags = index, old.flags&^undetermined
 	r.states, t.updated = append(r.states, s), t.updated || s.by != none
 	if s.owner != none {
@@ -347,9 +351,12 @@ func (r *replay) refuse(op *history.Op) {
 	case !possible:
 		r.impossible = collect(r.impossible, stray{r.op, path, none, t.state})
 	case op.F == history.Multi || op.Flags&history.FlagSequential != 0 || path != op.Path:
-	case op.Error == history.BadVersion && r.current(path).version == op.Expect+1:
+	case op.Error == history.BadVersion && max(r.current(path).version, t.leastVersion) == op.Expect+1 && r.current(path).version != 0:
 		r.saw[r.op] = t.state
 	default:
 		r.saw[r.op] = t.flipped
+	}
+	if t := &r.tree[path]; part.Error == history.BadVersion && r.current(path).version == history.NoVersion && t.leastVersion == part.Expect {
+		t.leastVersion++
 	}
 }

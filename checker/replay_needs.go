@@ -12,6 +12,13 @@ func (r *replay) inferred(path history.Symbol, flags stateFlags) state {
 	return s
 }
 
+// isPinned reports whether the operation in hand is a read at the very zxid of the path's
+// last update, which leaves no room for another.
+func (r *replay) isPinned(path history.Symbol) bool {
+	s, op := r.current(path), &r.h.Ops[r.op]
+	return s.at == op.Zxid && s.is(exact) && isRead(op)
+}
+
 func (r *replay) needPresent(path history.Symbol) bool {
 	s := r.current(path)
 	if s.is(undetermined) {
@@ -23,8 +30,8 @@ func (r *replay) needPresent(path history.Symbol) bool {
 			r.markEphemeral(path)
 		}
 	}
-	if s.is(present) {
-		return true
+	if s.is(present) || r.isPinned(path) {
+		return s.is(present)
 	}
 	key := openKey{path, openCreate, 0}
 	if r.open.available(key, r.horizon) == nil && r.looksSequential(path) && r.isNewName(path) {
@@ -102,8 +109,8 @@ func (r *replay) needAbsent(path history.Symbol) bool {
 	if s.is(undetermined) {
 		s.flags, r.tree[path].lastAbsent = 0, int32(path)
 	}
-	if !s.is(present) {
-		return true
+	if !s.is(present) || r.isPinned(path) {
+		return !s.is(present)
 	}
 	key := openKey{path, openDelete, 0}
 	if owner := s.owner; r.mayHaveExpired(owner) {
@@ -153,6 +160,9 @@ func (r *replay) needVersion(path history.Symbol, version int32) bool {
 		return true
 	}
 	if s.version == history.NoVersion {
+		if version < r.leastVersion(path) {
+			return r.recreate(path) && r.needVersion(path, version)
+		}
 		s.version = version
 		return true
 	}
@@ -166,6 +176,14 @@ func (r *replay) needVersion(path history.Symbol, version int32) bool {
 	return true
 }
 
+// leastVersion bounds a version that no reply gave by the writes since the node was created.
+func (r *replay) leastVersion(path history.Symbol) int32 {
+	if n := &r.nodes[path]; n.openCreateSince < r.horizon && (n.openDeleteSince < r.horizon || r.current(path).owner != none) {
+		return min(r.tree[path].leastVersion, 1)
+	}
+	return r.tree[path].leastVersion
+}
+
 func (r *replay) pushUnseenWrite(path history.Symbol, version int32) {
 	s := r.inferred(path, present)
 	s.version, s.owner = version, r.current(path).owner
@@ -176,17 +194,21 @@ func (r *replay) needOtherVersion(path history.Symbol, version int32) bool {
 	if version == history.NoVersion || r.current(path).version != version {
 		return true
 	}
-	if r.mayBeRecreated(path) || !r.h.Header.Fresh {
+	// A node that is created again is at version 0, so that alone cannot take it away from there.
+	recreatable := r.mayBeRecreated(path)
+	switch {
+	case r.h.Header.Fresh && version != 0 && r.open.writes[path] == 0:
+		return r.recreate(path)
+	case !r.h.Header.Fresh || version != 0 && recreatable:
 		r.pushUnseenWrite(path, history.NoVersion)
-		if r.mayBeRecreated(path) {
-			r.current(path).owner = several
-		}
-		return true
-	}
-	if !r.open.takeWrites(path, version, version+1, r.horizon) {
+	case r.open.takeWrites(path, version, version+1, r.horizon):
+		r.pushUnseenWrite(path, version+1)
+	default:
 		return false
 	}
-	r.pushUnseenWrite(path, version+1)
+	if recreatable {
+		r.current(path).owner = several
+	}
 	return true
 }
 

@@ -59,7 +59,7 @@ func (r *replay) needContent(read *history.Op) bool {
 	if r.adopt(read) {
 		return true
 	}
-	if s := r.current(path); s.is(exact) && read.Mzxid != 0 && read.Mzxid <= s.at {
+	if s := r.current(path); s.is(exact) && read.Mzxid != 0 && read.Mzxid <= s.at || r.isPinned(path) {
 		return false
 	}
 	if read.F == history.Read {
@@ -73,7 +73,7 @@ func (r *replay) needContent(read *history.Op) bool {
 	// The mzxid shows that the node has changed, even where its version does not.
 	switch s := r.current(path); {
 	case !s.is(present) || !s.is(exact) || read.Mzxid == 0:
-	case s.version == history.NoVersion && (r.nodes[path].openSince < r.horizon || !r.h.Header.Fresh):
+	case min(s.version, read.Version) == history.NoVersion && (r.nodes[path].openSince < r.horizon || !r.h.Header.Fresh):
 		r.pushUnseenWrite(path, history.NoVersion)
 	case s.version == read.Version:
 		r.recreate(path)
@@ -84,7 +84,7 @@ func (r *replay) needContent(read *history.Op) bool {
 // adopt fills the gaps in the current state from a read that agrees with it.
 func (r *replay) adopt(read *history.Op) bool {
 	s := r.current(read.Path)
-	if !r.agrees(read, s) {
+	if !r.agrees(read, s) || read.Version != history.NoVersion && read.Version < r.leastVersion(read.Path) {
 		return false
 	}
 	if read.F == history.Read && !s.is(valueKnown) {
@@ -225,19 +225,21 @@ func (r *replay) strayPresent(path history.Symbol) {
 	r.strays = collect(r.strays, stray{r.op, path, r.tree[path].lastPresent, r.tree[path].state})
 }
 
-// catchUpBareExists credits an Exists that shows only presence with the open writes that
-// other replies placed at its own zxid, since it could not have shown them.
+// catchUpBareExists credits an Exists that has no mzxid with the open updates that other
+// replies placed at its own zxid, where it could not have shown them.
 func (r *replay) catchUpBareExists() {
 	if !r.uses[history.Exists] {
 		return
 	}
 	for i, seen := range r.saw {
 		op := &r.h.Ops[i]
-		if seen == none || !showsOnlyPresence(op) {
+		if seen == none || !lacksMzxid(op) {
 			continue
 		}
-		for s := r.states[seen].next; s != none && r.states[s].at <= op.Zxid && r.states[s].is(present); s = r.states[s].next {
-			r.saw[i] = s
+		for s := r.states[seen].next; s != none && r.states[s].at <= op.Zxid; s = r.states[s].next {
+			if r.agrees(op, &r.states[s]) {
+				r.saw[i] = s
+			}
 		}
 	}
 }

@@ -85,15 +85,17 @@ func (f Finding) completionAt(i int) history.Event {
 	return f.Witness[i]
 }
 
-// confirm reports whether Porcupine, given f's witness alone, finds it not linearizable.
-// Neither zxids nor the checker's own reasoning play a part.
-func confirm(ctx context.Context, f Finding) bool {
+// refuted reports whether Porcupine, given f's witness alone, finds it not linearizable.
+// Neither zxids nor the checker's own reasoning play a part. Only if the witness is whole,
+// with every update of its nodes, may it take each write to raise a version by exactly one.
+func (f Finding) refuted(ctx context.Context, budget *register.Budget, whole bool) bool {
 	h, err := f.asRegisters().History()
 	if err != nil {
 		return false
 	}
-	budget := register.NewBudget(confirmTimeout, confirmMemory)
-	return newRegisters(h, f.Fresh).Search(ctx, budget, register.Linearizable) == register.Refuted
+	r := newRegisters(h, f.Fresh)
+	r.Complete = r.Complete || whole
+	return r.Search(ctx, budget, register.Linearizable) == register.Refuted
 }
 
 // Visualize writes Porcupine's own page for a finding that it has Confirmed. Values and paths
@@ -105,6 +107,9 @@ func Visualize(w io.Writer, f Finding) error {
 		return fmt.Errorf("the witness is no history: %w", err)
 	}
 	r := newRegisters(h, f.Fresh)
+	// A confirmed witness that is not refuted as an excerpt is whole.
+	r.Complete = r.Complete || f.Confirmed && !f.Jepsen &&
+		!f.refuted(context.Background(), register.NewBudget(confirmTimeout, confirmMemory), false)
 	return r.Visualize(w, register.Labels{
 		Key:   func(key int32) string { return shown(h.Paths.String(history.Symbol(key))) },
 		Value: r.valueOf,

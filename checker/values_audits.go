@@ -6,6 +6,8 @@ import (
 	"github.com/zkcheck/zkcheck/history"
 )
 
+const auditsNeedAnOrder = "without zxids it is known only where sequential-consistency holds"
+
 // judgeAudits judges the audits that carry no zxids. Each reads a server's tree behind a
 // barrier, so if one order explains every read, nothing was lost. Trees that differ may have
 // diverged, or an update of unknown outcome may have landed between two audits.
@@ -23,7 +25,15 @@ func (c *valueCheck) judgeAudits(sequential bool) {
 		if op.Audit != 0 && isOrdered(op) && barriers[op.Session] == nil {
 			barriers[op.Session] = op
 		}
-		if op.Audit == 0 || op.Zxid != 0 || !isRead(op) {
+		if op.Audit == 0 || !isRead(op) {
+			continue
+		}
+		if op.Zxid != 0 {
+			// The replay has judged it, but could not hold it to the updates that lack a zxid.
+			if !sequential {
+				c.ledger.undecided(Durability, auditsNeedAnOrder)
+				c.ledger.undecided(Convergence, auditsNeedAnOrder)
+			}
 			continue
 		}
 		if barrier := barriers[op.Session]; barrier != nil && barrier.Return < op.Call {
@@ -42,7 +52,7 @@ func (c *valueCheck) judgeAudits(sequential bool) {
 	for g, reads := range cases {
 		switch c.ledger.checked(g, reads); {
 		case !sequential:
-			c.ledger.undecided(g, "without zxids it is known only where sequential-consistency holds")
+			c.ledger.undecided(g, auditsNeedAnOrder)
 		case !alike:
 			c.ledger.undecided(g, "the servers' trees differ, and without zxids a late update cannot be ruled out")
 		}

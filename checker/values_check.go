@@ -24,6 +24,8 @@ type valueCheck struct {
 	sweep  *register.Sweep
 	// violated has the guarantees that a reported symptom breaks.
 	violated map[Guarantee]bool
+	// replayed has those that the replay found broken, where some replies carry a zxid.
+	replayed map[Guarantee]bool
 }
 
 var levels = map[Guarantee]register.Level{
@@ -39,12 +41,15 @@ var levels = map[Guarantee]register.Level{
 
 // checkByValues judges a history in which some replies carry no zxid. It tries the strong
 // guarantees first, since one that holds settles those that it implies.
-func checkByValues(ctx context.Context, h *history.History, o Options, l *ledger) {
+func checkByValues(ctx context.Context, h *history.History, o Options, l *ledger, hinted bool) {
 	c := &valueCheck{
 		registers: newRegisters(h, h.Header.Fresh), ctx: ctx, ledger: l, violated: map[Guarantee]bool{},
 		budget: register.NewBudget(cmp.Or(o.Timeout, DefaultTimeout), cmp.Or(o.MemoryBudget, DefaultMemoryBudget)),
 	}
 	c.sweep = c.NewSweep()
+	if hinted {
+		c.useZxids()
+	}
 	cases := c.countCases()
 	for g := range levels {
 		if c.unjudged != "" && (g != SyncReads || cases[g] > 0) {
@@ -55,15 +60,19 @@ func checkByValues(ctx context.Context, h *history.History, o Options, l *ledger
 	if !c.reportStale(Linearizability) {
 		linearizable = c.Decide(ctx, c.budget, register.Linearizable)
 	}
-	sequential := linearizable.Verdict == register.Proved
+	// Linearizability leaves the zxids of reads aside, and so it does not settle them.
+	sequential := linearizable.Verdict == register.Proved && c.Hints == nil
 	if !sequential && !h.Jepsen {
 		sequential = c.checkPromises(cases)
+		if doubt := l.doubts[SequentialConsistency]; doubt != "" && hinted {
+			l.undecided(Linearizability, doubt)
+		}
 		if cases[SyncReads] > 0 && !c.reportStale(SyncReads) {
 			c.decideWeak(SyncReads, &c.History)
 		}
 	}
 	// Whatever breaks a weaker guarantee explains this one too.
-	if !c.violated[Linearizability] && !c.violated[SyncReads] && !c.brokeSequential() {
+	if !c.violated[Linearizability] && !c.violated[SyncReads] && !breaksSequential(c.violated) {
 		c.conclude(Linearizability, &c.History, linearizable)
 	}
 	c.judgeAudits(sequential && c.unjudged == "")
@@ -114,16 +123,16 @@ func (c *valueCheck) checkPromises(cases map[Guarantee]int) (holds bool) {
 			c.ledger.undecided(g, noOrderOfUpdates)
 		}
 	}
-	if !c.brokeSequential() {
+	if !breaksSequential(c.violated) {
 		c.conclude(SequentialConsistency, &c.History, sequential)
 	}
 	return false
 }
 
-// brokeSequential reports whether a finding already shows sequential consistency to be violated.
-func (c *valueCheck) brokeSequential() bool {
-	return c.violated[SequentialConsistency] || c.violated[LinearizableWrites] ||
-		c.violated[ReadYourWrites] || c.violated[MonotonicReads] || c.violated[BarrierReads]
+// breaksSequential reports whether these violations include one of sequential consistency.
+func breaksSequential(violated map[Guarantee]bool) bool {
+	return violated[SequentialConsistency] || violated[LinearizableWrites] ||
+		violated[ReadYourWrites] || violated[MonotonicReads] || violated[BarrierReads]
 }
 
 const noOrderOfUpdates = "without zxids it is judged against an order of the updates, and none fits this history"
@@ -168,6 +177,8 @@ func (c *valueCheck) conclude(g Guarantee, h *register.History, outcome register
 	case register.Undecided:
 		c.ledger.undecided(g, outcome.Reason.Error())
 	case register.Refuted:
-		c.reportNoOrder(g, h, outcome.Witness)
+		if !c.toldByReplay(g) {
+			c.reportNoOrder(g, h, outcome.Witness)
+		}
 	}
 }

@@ -69,7 +69,9 @@ func (c *valueCheck) reportStale(g Guarantee) bool {
 	words := wordings[g]
 	return c.report(symptom{guarantee: g, kind: words.kind, explain: func(w *witness, v instance) {
 		stale := found[v.a]
-		c.tell(w, &c.History, c.sweep.Evidence(c.ctx, c.budget, levels[g], stale))
+		evidence := c.sweep.Evidence(c.ctx, c.budget, levels[g], stale)
+		c.tell(w, &c.History, evidence)
+		c.tellZxids(w, g, &c.History, evidence)
 		w.Title = words.title
 		newer := &c.h.Ops[c.Ops[stale.Newer].Origin]
 		w.say("%s's read missed %s, %s.", w.who(v.op), c.describeUpdate(newer), words.because)
@@ -123,6 +125,7 @@ func (c *valueCheck) reportNoOrder(g Guarantee, h *register.History, found regis
 		if c.h.Jepsen {
 			w.say("A register begins as nil.")
 		}
+		c.tellZxids(w, g, h, found)
 		if len(found.Ops) == 1 {
 			w.say("No update can have made that state in time.")
 		} else {
@@ -131,19 +134,45 @@ func (c *valueCheck) reportNoOrder(g Guarantee, h *register.History, found regis
 	}}, []instance{{op: h.Ops[last].Origin}})
 }
 
+// tellZxids gives the zxids that the order had to follow, if the witness needs them.
+func (c *valueCheck) tellZxids(w *witness, g Guarantee, h *register.History, found register.Witness) {
+	plain := *h
+	if plain.Hints = nil; h.Hints == nil || plain.Refutes(c.ctx, c.budget, found, levels[g]) {
+		return
+	}
+	ops := slices.Compact(slices.Sorted(slices.Values(w.ops)))
+	if w.byValuesAlone = false; len(ops) > longestStory {
+		return
+	}
+	for _, index := range ops {
+		op := &c.h.Ops[index]
+		what := c.describeUpdate(op)
+		if isReadFunc(op.F) {
+			what = "the read of " + c.pathOf(op) + " that " + c.describeResult(op)
+		}
+		if zxid, mzxid := c.Hints(index); zxid != 0 {
+			w.say("The reply to %s gave zxid %s.", what, zxid)
+		} else if mzxid != 0 {
+			w.say("The reply to %s gave mzxid %s.", what, mzxid)
+		}
+	}
+}
+
+// longestStory is how many operations of a witness are told in words.
+const longestStory = 12
+
 // tell puts operations into a witness, with a sentence for each.
 func (c *valueCheck) tell(w *witness, h *register.History, found register.Witness) {
-	const longest = 12
-	w.Fresh, w.Jepsen = found.Complete, c.h.Jepsen
+	w.Fresh, w.Jepsen, w.byValuesAlone = found.Complete, c.h.Jepsen, true
 	var ops []int32
 	for _, op := range found.Ops {
 		ops = append(ops, h.Ops[op].Origin)
 	}
 	ops = slices.Compact(ops)
 	w.add(ops...)
-	if len(ops) > longest {
+	if len(ops) > longestStory {
 		w.say("The witness has %d operations, and ends with these.", len(ops))
-		ops = ops[len(ops)-longest:]
+		ops = ops[len(ops)-longestStory:]
 	}
 	for _, op := range ops {
 		c.tellOp(w, op)

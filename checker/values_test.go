@@ -80,7 +80,7 @@ func TestValuesNameTheBrokenGuarantee(t *testing.T) {
 			if r.Verdict != test.verdict || got != test.finding || len(first.Witness) != 2*test.witness {
 				t.Errorf("got %s, %q with %d events: %q %q", r.Verdict, got, len(first.Witness), stories(r), r.Reasons)
 			}
-			if err := checkWitnesses(t, shape{}, r); err != nil {
+			if err := checkWitnesses(t, shape{}, nil, r); err != nil {
 				t.Error(err)
 			}
 		})
@@ -110,7 +110,7 @@ func TestLongHistoriesNeedNoSearch(t *testing.T) {
 				if got := rowOf(r, checker.Linearizability).Status; r.Verdict != verdict || got != linearizable {
 					t.Errorf("%+v, fresh=%t: %s, linearizability %s: %q %q", c, fresh, r.Verdict, got, r.Reasons, stories(r))
 				}
-				if err := checkWitnesses(t, shape{}, r); err != nil {
+				if err := checkWitnesses(t, shape{}, nil, r); err != nil {
 					t.Errorf("%+v, fresh=%t: %v", c, fresh, err)
 				}
 			}

@@ -170,8 +170,9 @@ func (c *watchCheck) reply(i int32) {
 	if seen != none && c.missed(i, func(s *state) bool { return s.at <= op.Zxid }) != none {
 		seen = none // the read is at fault, not the watch
 	}
-	if showsOnlyPresence(op) && c.nodes[op.Path].openSince < op.Return {
-		seen = none // an open write may have landed before it
+	if n := &c.nodes[op.Path]; lacksMzxid(op) &&
+		(op.Version == history.NoVersion && n.openSince < op.Return || n.openCreateSince < op.Return) {
+		seen = none // an open write may have landed before it, or the node been created again
 	}
 	c.checked++
 	c.arm(i, seen)

@@ -2,6 +2,7 @@ package checker
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -17,6 +18,7 @@ import (
 type witness struct {
 	Finding
 	h          *history.History
+	m          *model // nil unless the replay found it
 	ops, notes []int32
 	sentences  []string
 	names      map[history.Session]string
@@ -24,14 +26,19 @@ type witness struct {
 	before, after    history.Line
 	moments          map[string]time.Duration
 	precise, blurred bool
+	// byValuesAlone leaves the zxids out, so that the witness is judged as it was found.
+	byValuesAlone bool
 }
 
 // explained completes a Finding from one instance of its symptom.
-func explained(h *history.History, f Finding, s *symptom, v instance) Finding {
+func explained(ctx context.Context, h *history.History, f Finding, s *symptom, v instance) Finding {
 	w := &witness{h: h, Finding: f, moments: map[string]time.Duration{}}
 	if s.explain(w, v); w.blurred {
 		w = &witness{h: h, Finding: f, moments: map[string]time.Duration{}, precise: true}
 		s.explain(w, v)
+	}
+	if f.Guarantee == Linearizability || slices.Contains(f.Also, Linearizability) {
+		w.Confirmed = w.confirm(ctx)
 	}
 	return w.finish()
 }
@@ -183,7 +190,10 @@ func (w *witness) finish() Finding {
 	var lines []history.Line
 	w.Witness, lines = layOut(w.h, w.ops, w.notes)
 	for i := range w.Witness {
-		w.Time = max(w.Time, w.Witness[i].Time)
+		e := &w.Witness[i]
+		if w.Time = max(w.Time, e.Time); w.byValuesAlone {
+			e.Zxid, e.Mzxid = 0, 0
+		}
 	}
 	before, after := slices.Index(lines, w.before), slices.Index(lines, w.after)
 	if before < 0 || after < 0 || before == after {

@@ -31,7 +31,7 @@ type explainer struct {
 
 func (h *History) newExplainer(ctx context.Context, b *Budget, level Level) *explainer {
 	e := &explainer{flow: h.analyse(), ctx: ctx, budget: b, level: level, changes: map[int32][]int32{}}
-	e.tied = level == Barrier || level == Synced
+	e.tied = level == Barrier || level == Synced || h.Hints != nil
 	e.floors = h.constrain(level, nil, func(a, b int32) { e.tied = e.tied || h.Ops[a].Key != h.Ops[b].Key })
 	return e
 }

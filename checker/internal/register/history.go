@@ -100,6 +100,8 @@ type History struct {
 	Complete bool
 	// Xids gives, by Origin, the order in which a session sent its pipelined calls.
 	Xids map[int32]int32
+	// Hints is nil unless the order must follow the zxids that some replies carry.
+	Hints Hints
 
 	flow *flow
 	// scheduler is the last one used, whose memory the next one takes over.
@@ -111,7 +113,7 @@ func (h *History) Updates() *History {
 	const kept = updates | 1<<Open
 	part := &History{
 		Ops: make([]Op, 0, h.count(kept)), Starts: slices.Clone(h.analyse().Starts),
-		Sessions: h.Sessions, Complete: h.Complete, Xids: h.Xids,
+		Sessions: h.Sessions, Complete: h.Complete, Xids: h.Xids, Hints: h.Hints,
 	}
 	for i := range h.Ops {
 		if kept.has(h.Ops[i].Role) {
@@ -123,7 +125,7 @@ func (h *History) Updates() *History {
 
 // excerpt returns the given operations, in rising order, as a history of their own.
 func (h *History) excerpt(ops []int32, complete bool) *History {
-	part := &History{Ops: make([]Op, len(ops)), Complete: complete, Xids: h.Xids}
+	part := &History{Ops: make([]Op, len(ops)), Complete: complete, Xids: h.Xids, Hints: h.Hints}
 	keys, sessions := map[int32]int32{}, map[int32]int32{}
 	for i, index := range ops {
 		op := h.Ops[index]

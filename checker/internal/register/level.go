@@ -71,6 +71,9 @@ func (h *History) constrain(level Level, spare []history.Line, precede func(a, b
 			precede(int32(i-1), int32(i))
 		}
 	}
+	if h.Hints != nil {
+		h.followZxids(level, precede)
+	}
 	if level == AnyState || level == Linearizable && len(h.Xids) == 0 {
 		return floors
 	}

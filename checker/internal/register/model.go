@@ -7,6 +7,8 @@ type cell struct {
 	value history.Symbol
 	// version is exact if versionKnown is set, and otherwise the least that it can be.
 	version int32
+	// excluded is one more than a version that it is not at, or zero.
+	excluded int32
 
 	exists                                bool
 	existsKnown, valueKnown, versionKnown bool
@@ -54,7 +56,9 @@ func (c cell) apply(s *step, complete bool) (cell, bool) {
 		return cell{value: s.Value, exists: true, existsKnown: true, valueKnown: true, versionKnown: true}, s.Version <= 0
 	case Write, Swap:
 		c.value, c.valueKnown, c.versionKnown = s.Value, true, exact
-		c.version++
+		if c.version++; c.excluded != 0 {
+			c.excluded++
+		}
 		return c.at(s.version, exact)
 	case Delete:
 		_, ok := c.at(s.Arg, exact)
@@ -68,6 +72,9 @@ func (c cell) apply(s *step, complete bool) (cell, bool) {
 			c.version++
 			return c, !exact
 		}
+		if complete && !c.versionKnown {
+			c.excluded = s.Arg + 1
+		}
 	}
 	return c, true
 }
@@ -77,7 +84,7 @@ func (c cell) at(version int32, exact bool) (cell, bool) {
 	if version == None {
 		return c, true
 	}
-	ok := version == c.version || version > c.version && !exact
-	c.version, c.versionKnown = version, true
+	ok := (version == c.version || version > c.version && !exact) && version+1 != c.excluded
+	c.version, c.versionKnown, c.excluded = version, true, 0
 	return c, ok
 }

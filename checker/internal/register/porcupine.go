@@ -26,6 +26,8 @@ type move struct {
 	op, number, cell int32
 	floor            history.Line
 	after            []int32
+
+	opensPause, closesPause bool
 }
 
 // A position is Porcupine's state. It is nil once every operation that had to happen has.
@@ -33,6 +35,8 @@ type position struct {
 	cells []cell
 	// done has a bit for each move made. It is kept only for a linked puzzle.
 	done []byte
+	// paused, which follows from done, says that nothing may change.
+	paused bool
 }
 
 // end stands after every return, and before the open operations that never took effect.
@@ -94,14 +98,14 @@ func (p *puzzle) play(from *position, m *move) (*position, bool) {
 		return nil, false
 	}
 	next, ok := from.cells[m.cell].apply(&m.step, p.complete)
-	if !ok {
+	if !ok || from.paused && m.Kind.changes() {
 		return nil, false
 	}
 	if next == from.cells[m.cell] && !p.linked {
 		return from, true
 	}
 	to := &position{cells: slices.Clone(from.cells), done: slices.Clone(from.done)}
-	to.cells[m.cell] = next
+	to.cells[m.cell], to.paused = next, m.opensPause || from.paused && !m.closesPause
 	if p.linked {
 		to.done[m.number/8] |= 1 << (m.number % 8)
 	}
@@ -124,7 +128,7 @@ func samePosition(a, b *position) bool {
 const (
 	bytesPerMove     = 700
 	bytesPerPosition = 200
-	bytesPerCell     = 12
+	bytesPerCell     = 16
 )
 
 var positionSeed = maphash.MakeSeed()

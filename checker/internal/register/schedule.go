@@ -36,6 +36,9 @@ type scheduler struct {
 	// unfilled has those for which that proved one write too many, so that a guess is to blame.
 	unfilled map[int32]bool
 
+	pauses pauses
+	paused int32 // the opener of the pause that is under way, or None
+
 	roots   []int32
 	root    int // the first that may be unplaced
 	stack   []wait
@@ -186,6 +189,9 @@ func (s *scheduler) blocker(n int32) wait {
 	if s.isSkip(n) {
 		return s.skipBlocker(n)
 	}
+	if w := s.pause(n); w.on != ready.on {
+		return w
+	}
 	op := &s.Ops[n]
 	if !s.regular(op) {
 		return ready
@@ -254,6 +260,9 @@ func (s *scheduler) followingState(n, key, on int32) wait {
 func (s *scheduler) place(n int32) {
 	s.nodes[n].position = int32(len(s.trail))
 	s.trail = append(s.trail, n)
+	if s.Hints != nil {
+		s.cross(n, true)
+	}
 	if s.isSkip(n) {
 		s.placeSkip(n)
 		return
@@ -280,6 +289,9 @@ func (s *scheduler) enter(key int32, next state) {
 // unplace undoes the latest place.
 func (s *scheduler) unplace(n int32) {
 	s.nodes[n].position = unplaced
+	if s.Hints != nil {
+		s.cross(n, false)
+	}
 	op := s.opOf(n)
 	if !s.regular(op) {
 		return

@@ -67,6 +67,8 @@ func newScheduler(f *flow, level Level, counting bool) *scheduler {
 	s := &scheduler{
 		flow:       f,
 		counting:   counting,
+		pauses:     f.findPauses(level),
+		paused:     None,
 		nodes:      refilled(old.nodes, nodes, node{position: unplaced, edges: None, reader: None}),
 		nextReader: refilled(old.nextReader, len(f.Ops), None),
 		current:    refilled(old.current, len(f.keys), cursor{}),

@@ -27,6 +27,7 @@ type search struct {
 	budget *Budget
 	floors []history.Line
 	after  map[int32][]int32
+	pauses pauses
 	parts  [][]int32
 	// ignored has the reads that the level passes over.
 	ignored map[int32]bool
@@ -41,7 +42,8 @@ func (h *History) newSearch(b *Budget, level Level, wanted func(keyFacts) bool) 
 			s.ignored[flaw.Op] = true
 		}
 	}
-	tied := false
+	s.pauses = h.findPauses(level)
+	tied := len(s.pauses.closerOf) > 0
 	fits := b.affords(len(h.Ops)) == nil
 	s.floors = h.constrain(level, nil, func(a, b int32) {
 		if tied = tied || h.Ops[a].Key != h.Ops[b].Key; fits || !tied {
@@ -160,6 +162,8 @@ func (s *search) solvePiece(ctx context.Context, ops []int32, afterCut bool, ste
 		if m.mayBeFirst = m.mayBeFirst || afterCut; s.ignored[m.op] {
 			m.Kind = Nothing
 		}
+		_, m.opensPause = s.pauses.closerOf[m.op]
+		_, m.closesPause = s.pauses.openerOf[m.op]
 	}
 	return p.solve(ctx, s.budget, steps)
 }
