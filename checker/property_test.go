@@ -48,7 +48,7 @@ func TestAgreesWithNaiveSearches(t *testing.T) {
 // seeds begins with those that have unanswered creates and deletes to be counted and placed,
 // and stale reads that Porcupine confirms only with more context, or not at all.
 func seeds() []uint64 {
-	all := []uint64{4762, 8928, 3586, 3709, 4046, 6079, 7468, 538, 942, 3378, 3823, 7986, 501146, 504493}
+	all := []uint64{4762, 8928, 3586, 3709, 4046, 6079, 7468, 538, 942, 3378, 3823, 7986, 501146, 504493, 900037}
 	for i := range uint64(*histories) {
 		all = append(all, *firstSeed+i)
 	}

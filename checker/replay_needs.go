@@ -163,7 +163,11 @@ func (r *replay) needVersion(path history.Symbol, version int32) bool {
 		if version < r.leastVersion(path) {
 			return r.recreate(path) && r.needVersion(path, version)
 		}
-		s.version = version
+		if r.nodes[path].openSince < r.horizon && !isRead(&r.h.Ops[r.op]) {
+			r.tree[path].leastVersion = version // the version may be an open write's, and not this state's
+		} else {
+			s.version = version
+		}
 		return true
 	}
 	if version < s.version {
@@ -208,6 +212,8 @@ func (r *replay) needOtherVersion(path history.Symbol, version int32) bool {
 	}
 	if recreatable {
 		r.current(path).owner = several
+	} else {
+		r.tree[path].leastVersion = version + 1
 	}
 	return true
 }
