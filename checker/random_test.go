@@ -55,8 +55,8 @@ func TestLegalTreeHistoriesWithFewerHintsRaiseNoAlarm(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			// In the first two, an open update lands unseen just before or after a watch is set.
-			seeds := []uint64{3488, 900560}
+			// In the first three, an open update lands unseen just before or after a watch is set.
+			seeds := []uint64{3488, 900560, 1002550}
 			for i := range uint64(*histories / 10) {
 				seeds = append(seeds, *firstSeed+i)
 			}

@@ -170,12 +170,21 @@ func (c *watchCheck) reply(i int32) {
 	if seen != none && c.missed(i, func(s *state) bool { return s.at <= op.Zxid }) != none {
 		seen = none // the read is at fault, not the watch
 	}
-	if n := &c.nodes[op.Path]; lacksMzxid(op) &&
-		(op.Version == history.NoVersion && n.openSince < op.Return || n.openCreateSince < op.Return) {
-		seen = none // an open write may have landed before it, or the node been created again
+	if seen != none && c.mayHaveSeenOpenUpdate(op, &c.states[seen]) {
+		seen = none
 	}
 	c.checked++
 	c.arm(i, seen)
+}
+
+// mayHaveSeenOpenUpdate reports whether an Exists told too little to rule out that an open
+// write landed before it, or that its node had been created again.
+func (c *watchCheck) mayHaveSeenOpenUpdate(op *history.Op, seen *state) bool {
+	n := &c.nodes[op.Path]
+	if op.F == history.Exists && op.Error == 0 && op.Version == history.NoVersion {
+		return n.openSince < op.Return && (op.Mzxid == 0 || !seen.is(exact))
+	}
+	return lacksMzxid(op) && n.openCreateSince < op.Return
 }
 
 func (c *watchCheck) connectionChanged(s *watcher, n *history.Event) {
