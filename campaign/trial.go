@@ -56,7 +56,8 @@ func (p *plan) begin(ctx context.Context, printer *progress.Printer) (*trial, er
 
 func (t *trial) setUp(ctx context.Context) (err error) {
 	run := &history.Run{
-		Servers: t.Servers, Observers: t.Observers, Workload: t.Workload, Clients: t.Clients, Faults: t.Faults,
+		Servers: t.Servers, Observers: t.Observers, Settings: t.scenario.Ensemble.Config,
+		Workload: t.Workload, Clients: t.Clients, Faults: t.Faults,
 		Scenario: t.scenario.Name, About: t.scenario.About, Issue: t.scenario.Issue, Seed: t.Seed, Zkcheck: Version(),
 		Control: t.scenario.Control() || t.schedule != nil && t.schedule.Control(),
 	}

@@ -34,7 +34,12 @@ func reportPhantoms(m *model, l *ledger, phantoms []*damage) {
 		}
 		t.sayAudit(read, d.path)
 		if shown := tellRight(t, d); shown != none {
-			t.broken(t.op(shown).Return, t.op(read).Return, "the servers differ")
+			// The arrow ends on the server that holds the phantom, since that is the one in the wrong.
+			healthy, holder := shown, read
+			if lacked != nil {
+				healthy, holder = read, shown
+			}
+			t.broken(t.op(healthy).Return, t.op(holder).Return, "the servers differ")
 			if mzxid := t.op(shown).Mzxid; mzxid != 0 && lacked != nil {
 				t.say("It was written at zxid %s, which both servers have passed.", mzxid)
 			} else if lacked != nil {

@@ -30,17 +30,19 @@ type Run struct {
 	Started time.Time `json:"started"`
 	// Release is what the user asked for, Build is exactly what that gave, and
 	// ServerVersion is what the running servers said.
-	Release       string   `json:"release,omitempty"`
-	Build         string   `json:"build,omitempty"`
-	ServerVersion string   `json:"serverVersion,omitempty"`
-	Backend       string   `json:"backend,omitempty"`
-	Servers       int      `json:"servers,omitempty"`
-	Observers     int      `json:"observers,omitempty"`
-	Workload      string   `json:"workload,omitempty"`
-	Clients       int      `json:"clients,omitempty"`
-	Faults        []string `json:"faults,omitempty"`
-	Scenario      string   `json:"scenario,omitempty"`
-	About         string   `json:"about,omitempty"`
+	Release       string `json:"release,omitempty"`
+	Build         string `json:"build,omitempty"`
+	ServerVersion string `json:"serverVersion,omitempty"`
+	Backend       string `json:"backend,omitempty"`
+	Servers       int    `json:"servers,omitempty"`
+	Observers     int    `json:"observers,omitempty"`
+	// Settings are the zoo.cfg entries that differ from zkcheck's defaults.
+	Settings map[string]string `json:"settings,omitempty"`
+	Workload string            `json:"workload,omitempty"`
+	Clients  int               `json:"clients,omitempty"`
+	Faults   []string          `json:"faults,omitempty"`
+	Scenario string            `json:"scenario,omitempty"`
+	About    string            `json:"about,omitempty"`
 	// Issue is the upstream ticket that the scenario was written for.
 	Issue string `json:"issue,omitempty"`
 	Seed  int64  `json:"seed"`

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -155,6 +156,11 @@ func runFacts(run *history.Run) []Fact {
 	some := func(n int, noun string) string { return when(n > 0, count(n, noun)) }
 	facts := addFact(nil, "ZooKeeper", buildName(run))
 	facts = addFact(facts, "Ensemble", join(", ", some(run.Servers, "server"), some(run.Observers, "observer"), prefixed("backend ", run.Backend)))
+	var settings []string
+	for _, key := range slices.Sorted(maps.Keys(run.Settings)) {
+		settings = append(settings, key+"="+run.Settings[key])
+	}
+	facts = addFact(facts, "Settings", join(", ", settings...))
 	facts = addFact(facts, "Test", join(", ", prefixed("scenario ", run.Scenario), prefixed("workload ", run.Workload),
 		some(run.Clients, "client"), prefixed("faults ", strings.Join(run.Faults, "+")), fmt.Sprint("seed ", run.Seed)))
 	return addFact(facts, "Written for", run.Issue)

@@ -1,8 +1,12 @@
 package register
 
 import (
+	"context"
 	"html"
 	"io"
+	"maps"
+	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,18 +22,36 @@ type Labels struct {
 	Value func(value history.Symbol) string
 }
 
-// visualizeTimeout bounds the search behind a page. Witnesses need a tiny part of it.
-const visualizeTimeout = 10 * time.Second
+// What the search behind a page may use. Witnesses need a tiny part of it.
+const (
+	visualizeTimeout = 10 * time.Second
+	visualizeMemory  = 256 << 20
+)
+
+// failingRegister poses the first register that is not linearizable, or else the last. One is
+// enough, since linearizability is local, and all together can be far too many: a listing is a
+// concurrent read of each of its children.
+func (h *History) failingRegister() *puzzle {
+	byKey := map[int32][]int32{}
+	for i, op := range h.Ops {
+		if op.Kind != Nothing {
+			byKey[op.Key] = append(byKey[op.Key], int32(i))
+		}
+	}
+	flow, floors := h.analyse(), h.constrain(Linearizable, nil, func(_, _ int32) {})
+	p, budget := flow.puzzle(nil, floors, nil), NewBudget(visualizeTimeout, visualizeMemory)
+	for _, key := range slices.Sorted(maps.Keys(byKey)) {
+		p = flow.puzzle(byKey[key], floors, nil)
+		if verdict, _, _ := p.solve(context.Background(), budget, math.MaxInt); verdict != Proved {
+			break
+		}
+	}
+	return p
+}
 
 // Visualize writes Porcupine's page on the linearizability of a short history.
 func (h *History) Visualize(w io.Writer, labels Labels) error {
-	var ops []int32
-	for i := range h.Ops {
-		if h.Ops[i].Kind != Nothing {
-			ops = append(ops, int32(i))
-		}
-	}
-	p := h.analyse().puzzle(ops, h.constrain(Linearizable, nil, func(_, _ int32) {}), nil)
+	p := h.failingRegister()
 	keys := make([]int32, len(p.first))
 	var last history.Line
 	for _, m := range p.moves {
