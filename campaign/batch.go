@@ -213,7 +213,7 @@ func describeOutcome(o *report.Outcome) string {
 func shellLine(words []string) string {
 	quoted := make([]string, len(words))
 	for i, word := range words {
-		quoted[i] = ShellQuote(word)
+		quoted[i] = shellQuote(word)
 	}
 	return strings.Join(quoted, " ")
 }

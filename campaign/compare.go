@@ -5,10 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/zkcheck/zkcheck/history"
@@ -123,8 +121,6 @@ func (s CompareSpec) runOf(strategy workload.Strategy) Spec {
 
 func (s CompareSpec) command(run *history.Run) string {
 	words := []string{"zkcheck", "compare-reads", "--zookeeper", run.Release, "--backend", run.Backend}
-	for _, key := range slices.Sorted(maps.Keys(s.Settings)) {
-		words = append(words, "--zk-config", key+"="+s.Settings[key])
-	}
+	words = append(words, settingFlags(s.Settings)...)
 	return shellLine(append(words, "--servers", fmt.Sprint(s.Servers), "--partition", s.Partition.String(), "--seed", fmt.Sprint(s.Seed)))
 }

@@ -218,8 +218,8 @@ func settingFlags(settings map[string]string) (words []string) {
 
 var shellSafe = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
 
-// ShellQuote returns text as one word of a POSIX shell.
-func ShellQuote(text string) string {
+// shellQuote returns text as one word of a POSIX shell.
+func shellQuote(text string) string {
 	if shellSafe.MatchString(text) {
 		return text
 	}

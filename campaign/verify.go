@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -273,8 +271,6 @@ func (v *verifier) command() string {
 		words = append(words, "--baseline", releaseName(v.Baseline))
 	}
 	words = append(words, v.flags()...)
-	for _, key := range slices.Sorted(maps.Keys(v.Settings)) {
-		words = append(words, "--zk-config", key+"="+v.Settings[key])
-	}
+	words = append(words, settingFlags(v.Settings)...)
 	return shellLine(append(words, "--seed", strconv.FormatInt(v.Seed, 10)))
 }
